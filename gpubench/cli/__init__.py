@@ -1,0 +1,1 @@
+"""Arguments, tables and progress: the only code that prints."""

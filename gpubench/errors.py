@@ -1,0 +1,12 @@
+"""The errors that gpubench raises on purpose."""
+
+
+class InputError(ValueError):
+    """The data, the arguments or the machine do not allow the request.
+
+    The message gives the value seen and the remedy. The command prints it and exits with 2.
+    """
+
+
+class SolverError(RuntimeError):
+    """A computation missed its own accuracy check, so its result was thrown away."""
