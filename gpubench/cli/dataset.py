@@ -1,0 +1,105 @@
+"""The data arguments that commands share, and the account of what was read."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from gpubench.cli.text import plain
+from gpubench.data.phrases import counted, listed
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+    from gpubench.data.dataset import Dataset
+
+_CLASSES_SHOWN = 20
+
+
+def add_data_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "data",
+        nargs="?",
+        type=Path,
+        metavar="DATA",
+        help="a CSV, TSV, xlsx, Parquet, npy, npz, mat, ARFF, libsvm or h5ad file, or a folder "
+        "of photographs (default: scikit-learn's digits)",
+    )
+    group = parser.add_argument_group("data")
+    group.add_argument(
+        "--labels",
+        metavar="COLUMN|FILE",
+        help="the true classes: a column's name or position (from 1; -1 is the last), an array "
+        "in DATA, a second file, or none (default: a column called label, class, target or y)",
+    )
+    group.add_argument(
+        "--ignore",
+        action="append",
+        default=[],
+        metavar="COLUMN,COLUMN",
+        help="columns to leave out, by name, position or range, such as id,2,5:8",
+    )
+    group.add_argument(
+        "--matrix",
+        metavar="NAME",
+        help="which of several arrays or sheets holds the features, such as obsm/X_pca",
+    )
+    group.add_argument(
+        "--missing",
+        choices=("drop", "median"),
+        help="drop the rows that have a gap, or fill it with its column's median (default: stop)",
+    )
+
+
+def read_dataset(args: argparse.Namespace, console: Console) -> Dataset:
+    """Load the data that the arguments name, and say what was read."""
+    from gpubench.data.load import load
+
+    with _photo_progress(args.data, console) as on_progress:
+        dataset = load(
+            args.data,
+            labels=args.labels,
+            ignore=args.ignore,
+            matrix=args.matrix,
+            missing=args.missing,
+            on_progress=on_progress,
+        )
+    _print_account(dataset, console)
+    return dataset
+
+
+@contextmanager
+def _photo_progress(
+    path: Path | None, console: Console
+) -> Iterator[Callable[[int, int], None] | None]:
+    if path is None or not console.is_terminal:
+        yield None
+        return
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(*columns, console=console, transient=True) as progress:
+        task = progress.add_task("Describing pictures", visible=False)
+        yield lambda done, total: progress.update(task, completed=done, total=total, visible=True)
+
+
+def _print_account(dataset: Dataset, console: Console) -> None:
+    from rich.text import Text
+
+    def show(line: str, style: str = "") -> None:
+        # Text is not parsed for markup, and a soft wrap keeps each line whole in a log.
+        console.print(Text(plain(line).replace("\n", r"\n"), style), soft_wrap=True)
+
+    n, p = dataset.X.shape
+    sizes = dataset.class_sizes()
+    classes = counted(len(sizes), "class", "classes") if sizes else "no labels"
+    show(f"Read {dataset.source}: {counted(n, 'row')}, {counted(p, 'feature')}, {classes}", "bold")
+    if sizes:
+        each = listed((f"{name} ({size:,})" for name, size in sizes.items()), _CLASSES_SHOWN)
+        span = f", of {min(sizes.values()):,} to {max(sizes.values()):,} rows"
+        show(f"  Classes: {each}{span if len(sizes) > _CLASSES_SHOWN else ''}")
+    for note in dataset.notes:
+        show(f"  {note}")

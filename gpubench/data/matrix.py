@@ -1,0 +1,79 @@
+"""Any library's array to a float64 matrix of our own."""
+
+from typing import Any
+
+import numpy as np
+
+from gpubench.data.phrases import quoted
+from gpubench.errors import InputError
+from gpubench.memory import format_bytes, free_host_bytes
+
+
+def is_sparse(values: Any) -> bool:
+    # Not scipy.sparse.issparse: its import would slow the start of every run.
+    return hasattr(values, "toarray") and hasattr(values, "nnz")
+
+
+def on_host(values: Any) -> Any:
+    """Copy a CuPy array, dense or sparse, from the device. Anything else passes through."""
+    stored = getattr(values, "data", None) if is_sparse(values) else values
+    on_device = hasattr(stored, "__cuda_array_interface__") and hasattr(values, "get")
+    return values.get() if on_device else values
+
+
+def as_matrix(values: Any, name: str) -> np.ndarray:
+    """Return a fresh C-contiguous float64 copy of a 2-D array. Masked values become NaN."""
+    values = on_host(values)
+    try:
+        array = values if is_sparse(values) else np.asarray(values)
+    except (ValueError, TypeError) as error:
+        raise InputError(
+            f"{name} is not a rectangle of numbers ({error}). Give every row the same length."
+        ) from error
+    _refuse_shape(array.shape, name)
+    if array.dtype.kind == "c":
+        raise InputError(
+            f"{name} holds complex numbers ({array.dtype}). "
+            "Give their magnitudes, or the real and imaginary parts as separate columns."
+        )
+    if array.dtype.kind not in "biufO":
+        raise InputError(f"{name} holds {array.dtype} values. Give an array of real numbers.")
+    _refuse_too_large(array.shape, name)
+    if is_sparse(array):
+        return np.ascontiguousarray(array.astype(np.float64).toarray())
+    if array.dtype.kind == "O":
+        _refuse_objects(array, name)
+    with np.errstate(over="ignore"):  # A long double that overflows is refused later, as infinite.
+        X = np.array(array, dtype=np.float64, order="C")
+    if hasattr(values, "filled"):
+        X[np.ma.getmaskarray(values)] = np.nan
+    return X
+
+
+def _refuse_shape(shape: tuple[int, ...], name: str) -> None:
+    if shape[:1] == (0,):
+        raise InputError(f"{name} has no rows (its shape is {shape}); at least 2 are needed.")
+    if len(shape) != 2:
+        raise InputError(
+            f"{name} has shape {shape}, but 2 dimensions are needed: rows x features."
+            + (" Give it that shape with X.reshape(len(X), -1)." if shape else "")
+        )
+
+
+def _refuse_too_large(shape: tuple[int, ...], name: str) -> None:
+    needed, free = 8 * int(shape[0]) * int(shape[1]), free_host_bytes()
+    if needed > free:
+        raise InputError(
+            f"A dense float64 copy of {name} ({shape[0]:,} x {shape[1]:,}) needs "
+            f"{format_bytes(needed)}, but {format_bytes(free)} of memory is free. "
+            "Use fewer rows, or reduce the columns first, for example with a truncated SVD."
+        )
+
+
+def _refuse_objects(array: np.ndarray, name: str) -> None:
+    for (row, column), value in np.ndenumerate(array):
+        is_real = hasattr(value, "__float__") and not isinstance(value, str | np.complexfloating)
+        if value is not None and not (is_real and np.ndim(value) == 0):
+            raise InputError(
+                f"{name}[{row}, {column}] is {quoted(value)}. Give an array of real numbers."
+            )
