@@ -1,0 +1,87 @@
+"""The state of the emulated card: what a test can set, and what it can count."""
+
+import weakref
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+from tests.emulation.emulator import MAX_SHARED_BYTES, ORDERS
+from tests.emulation.standin import real
+
+
+class EmulatedDevice:
+    """What `installed` yields.
+
+    Attributes
+    ----------
+    launches
+        How often each kernel was launched, by name expression.
+    synchronisations
+        How often the host asked for a value or waited for the device. The waits hidden inside
+        CuPy, as in ``nonzero`` or indexing by a mask, are not counted.
+    free_bytes
+        Memory left. It falls and rises as arrays come and go, and a test may set it.
+    used_bytes, peak_bytes
+        Memory in live arrays, now and at most. CuPy's own workspaces are not modelled.
+    max_shared_bytes
+        The most shared memory that a kernel may opt in to. A test may lower it.
+    """
+
+    name = "Emulated CUDA device (CPU)"
+    compute_capability = (9, 0)
+    multiprocessors = 4
+    total_bytes = 16 * 2**30
+
+    def __init__(self, checked: bool, order: str) -> None:
+        if order not in ORDERS:
+            raise ValueError(f"order is {order!r}, not one of {ORDERS}")
+        self.checked = checked
+        self.order = order
+        self.launches: Counter[str] = Counter()
+        self.synchronisations = 0
+        self.free_bytes = self.total_bytes
+        self.used_bytes = 0
+        self.peak_bytes = 0
+        self.max_shared_bytes = MAX_SHARED_BYTES
+        self.raises_linalg_errors = False
+
+    @contextmanager
+    def activated(self) -> Iterator[None]:
+        _active.append(self)
+        try:
+            yield
+        finally:
+            _active.pop()
+
+    def charge(self, allocation: np.ndarray) -> None:
+        """Count an array against the device's memory for as long as it lives."""
+        if id(allocation) in _charged:
+            return
+        size = allocation.nbytes
+        if size > self.free_bytes:
+            raise real.cupy().cuda.memory.OutOfMemoryError(size, self.used_bytes, 0)
+        self.free_bytes -= size
+        self.used_bytes += size
+        self.peak_bytes = max(self.peak_bytes, self.used_bytes)
+        _charged.add(id(allocation))
+        weakref.finalize(allocation, self._refund, id(allocation), size)
+
+    def _refund(self, identity: int, size: int) -> None:
+        _charged.remove(identity)
+        self.free_bytes += size
+        self.used_bytes -= size
+
+
+# The first device serves arrays that a test inspects after its context has ended.
+_active = [EmulatedDevice(checked=True, order="forward")]
+_charged: set[int] = set()
+
+
+def current() -> EmulatedDevice:
+    return _active[-1]
+
+
+def synchronise() -> None:
+    current().synchronisations += 1
