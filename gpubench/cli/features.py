@@ -1,0 +1,69 @@
+"""`gpubench features`: a folder of photographs to an `.npz` that `sweep` reads."""
+
+from __future__ import annotations
+
+import argparse
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+# NumPy, Pillow and rich are imported where they are used, to keep `--help` fast.
+if TYPE_CHECKING:
+    from rich.console import Console
+
+    from gpubench.data.photos import PhotoFeatures
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "photo_folder",
+        metavar="PHOTO_FOLDER",
+        type=Path,
+        help="pictures in one sub-folder for each class, or all in one folder if unlabelled",
+    )
+    parser.add_argument(
+        "--out",
+        metavar="FILE.npz",
+        type=Path,
+        required=True,
+        help="where to save X, y, class_names and file_names",
+    )
+
+
+def run(args: argparse.Namespace, console: Console) -> int:
+    from gpubench.cli.text import plain
+    from gpubench.data.photos.archive import check_destination, save_features
+
+    check_destination(args.out)
+    features = describe_with_progress(args.photo_folder, console)
+    save_features(features, args.out)
+    for line in (*features.notes, *_summary(features, args.out)):
+        console.print(plain(line), markup=False, emoji=False, highlight=False, soft_wrap=True)
+    return 0
+
+
+def describe_with_progress(folder: Path, console: Console) -> PhotoFeatures:
+    """Run `describe_folder` under a progress bar, which only a terminal shows."""
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+
+    from gpubench.data.photos import describe_folder
+
+    if not console.is_terminal:
+        return describe_folder(folder)
+    columns = ("Describing pictures", BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
+    with Progress(*columns, console=console, transient=True) as progress:
+        task = progress.add_task("", total=None)
+        return describe_folder(
+            folder, lambda done, total: progress.update(task, completed=done, total=total)
+        )
+
+
+def _summary(features: PhotoFeatures, out: Path) -> tuple[str, str]:
+    rows, columns = features.X.shape
+    classes = len(features.class_names)
+    labels = {0: "no labels", 1: "1 class"}.get(classes, f"{classes:,} classes")
+    clusters = "" if classes > 1 else " --clusters COUNT"
+    return (
+        f"Saved {rows:,} picture{'s' * (rows != 1)} x {columns} features, {labels}, to {out}",
+        f"Next: gpubench sweep {shlex.quote(str(out))}{clusters}",
+    )
