@@ -103,6 +103,17 @@ __global__ void misaligned_vector(int* data) {
     data[0] = octet.values[0] + octet.values[7];
 }
 
+__device__ Octet doubled(Octet octet) {
+    for (int& value : octet.values) value *= 2;
+    return octet;
+}
+
+__global__ void struct_through_a_call(int* data) {
+    if (global_id() != 0) return;
+    Octet* octets = reinterpret_cast<Octet*>(data);
+    octets[16] = doubled(doubled(octets[0]));  // fault: out-of-bounds write
+}
+
 __global__ void left_by_an_earlier_block(int* data) {
     __shared__ int tile[64];
     if (blockIdx.x == 0) tile[threadIdx.x] = 1;

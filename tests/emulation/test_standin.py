@@ -75,6 +75,8 @@ def test_real_submodules_are_hidden(cupy):
         "matrix.max(initial=0)",
         "cupy.einsum('ij->ji', matrix, out=matrix)",
         "range(matrix.argmax())",
+        "cupy.zeros(matrix.argmax())",
+        "matrix.reshape(matrix.argmax() - 1)",
     ],
 )
 def test_refused_as_by_cupy(cupy, matrix, statement):

@@ -17,6 +17,9 @@ RUNTIME = Path(__file__).parent / "runtime"
 _COMMON_FLAGS = (
     "-std=c++17",
     "-fPIC",
+    # Merged functions and tail calls would lose the line that a fault came from.
+    "-fno-ipa-icf",
+    "-fno-optimize-sibling-calls",
     # Libraries that define the same templates must not share their variables.
     "-fno-gnu-unique",
     "-fno-semantic-interposition",
@@ -30,7 +33,6 @@ _KERNEL_FLAGS = (
     "-fno-strict-aliasing",
     "-ffp-contract=off",
     "-fno-math-errno",
-    "-fno-optimize-sibling-calls",  # A tail call would lose the line that it came from.
     "-fstack-clash-protection",  # A huge frame must not leap over its stack's guard.
 )
 _CHECKED_FLAGS = (

@@ -151,6 +151,8 @@ class ndarray:
             raise TypeError(f"{name}() got an unexpected keyword argument {min(unknown)!r}")
         if name in ("sort", "argsort"):
             kwargs["kind"] = sort_kind(kwargs.get("kind"))
+        if name == "reshape":
+            check_on_host(args)
         return compute(
             getattr(np.ndarray, name),
             (self, *args),
@@ -229,6 +231,11 @@ def call_ufunc(ufunc: np.ufunc, /, *operands: Any, **kwargs: Any) -> Any:
 def check_operand(operand: Any) -> None:
     if operand is not None and not isinstance(operand, (ndarray, *SCALARS)):
         raise TypeError(f"Unsupported type {type(operand)}: a host value in a device operation")
+
+
+def check_on_host(size: Any) -> None:
+    if list(_device_arrays(size)):
+        raise TypeError("a device array cannot be interpreted as an integer")
 
 
 def sort_kind(requested: str | None) -> str:

@@ -10,6 +10,7 @@ import numpy as np
 from tests.emulation.standin import real
 from tests.emulation.standin.array import (
     call_ufunc,
+    check_on_host,
     check_operand,
     compute,
     ndarray,
@@ -25,6 +26,7 @@ _OPERAND_PARAMETERS = frozenset(
     {"a", "a1", "a2", "ar", "arr", "array", "b", "condition", "m", "v", "weights", "x", "y"}
 )
 _SEQUENCE_PARAMETERS = frozenset({"tup", "arrays"})
+_SIZE_PARAMETERS = frozenset({"M", "N", "axis", "k", "newshape", "shape"})
 _ORDER_KEEPING = frozenset({"asfortranarray", "copy", "full_like", "ones_like", "zeros_like"})
 _UFUNCS_WITH_AT = frozenset(
     {np.add, np.subtract, np.maximum, np.minimum, np.bitwise_and, np.bitwise_or, np.bitwise_xor}
@@ -90,6 +92,8 @@ def _check_operands(arguments: dict[str, Any]) -> None:
         elif parameter in _SEQUENCE_PARAMETERS:
             for item in value:
                 check_operand(item)
+        elif parameter in _SIZE_PARAMETERS:
+            check_on_host(value)
 
 
 # The functions below differ from NumPy's by more than their strictness.

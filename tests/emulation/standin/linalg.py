@@ -40,22 +40,22 @@ def cholesky(a: ndarray) -> ndarray:
 
 def inv(a: ndarray) -> ndarray:
     (inverse,) = _factorise(lambda matrix: [np.linalg.inv(matrix)], _square(a))
-    return _column_major(inverse) if a.ndim == 2 else _row_major(inverse)
+    return _column_major(inverse) if a.ndim == 2 and a.flags.f_contiguous else _row_major(inverse)
 
 
 def qr(a: ndarray, mode: str = "reduced") -> Any:
     factors = np.linalg.qr(_matrix(a), mode)
-    arrange = _column_major if a.ndim == 2 else _row_major
-    return arrange(factors) if mode == "r" else tuple(map(arrange, factors))
+    return _column_major(factors) if mode == "r" else tuple(map(_column_major, factors))
 
 
 def svd(a: ndarray, full_matrices: bool = True, compute_uv: bool = True) -> Any:
     u, values, vt = _factorise(lambda matrix: np.linalg.svd(matrix, full_matrices), _matrix(a))
     if not compute_uv:
         return _row_major(values)
+    if a.ndim > 2:
+        return _column_major(u), _row_major(values), _row_major(vt)
     # cuSOLVER takes only tall matrices, and reads a wide one in C order as its transpose.
-    is_one_wide_matrix = a.ndim == 2 and a.shape[0] <= a.shape[1]
-    arrange = _row_major if is_one_wide_matrix else _column_major
+    arrange = _row_major if a.shape[0] <= a.shape[1] else _column_major
     return arrange(u), _row_major(values), arrange(vt)
 
 

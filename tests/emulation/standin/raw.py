@@ -36,7 +36,8 @@ class RawModule:
             raise emulator.LaunchError(f'{name} is neither extern "C" nor in name_expressions')
         return RawKernel(self, name)
 
-    def _module_with(self, name: str) -> emulator.Module:
+    def emulated_module(self, name: str) -> emulator.Module:
+        """The build that holds a kernel, in the current device's mode. CuPy has no such method."""
         return self._build(self.name_expressions if name in self.name_expressions else (name,))
 
     def _build(self, names: tuple[str, ...]) -> emulator.Module:
@@ -74,5 +75,5 @@ class RawKernel:
         card = device.current()
         card.launches[self.name] += 1
         # Looked up at each launch, since a cached kernel may meet a device in the other mode.
-        module = self._module._module_with(self.name)
+        module = self._module.emulated_module(self.name)
         module.launch(self.name, grid, block, unwrap(args), shared_mem=shared_mem, order=card.order)

@@ -3,7 +3,8 @@
 
 #include "interface.h"
 
-#define __global__ __attribute__((noinline))
+// The sanitizer misses a struct that a call copies in or out, so kernels are left with no calls.
+#define __global__ __attribute__((noinline, flatten))
 #define __device__
 #define __host__
 #define __constant__

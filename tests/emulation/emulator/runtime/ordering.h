@@ -11,7 +11,7 @@ namespace emulator {
 
 // Who made an access, and when. All zeros means that nobody has.
 struct Stamp {
-    uint32_t phase;       // counts the launch's block starts and barriers
+    uint32_t phase;  // counts the launch's block starts and barriers
     uint32_t thread : 10;
     uint32_t fences : 22;  // the thread's calls of __syncwarp so far
 };
