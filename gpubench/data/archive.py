@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from gpubench.data.draft import Draft
-from gpubench.data.labels import LIKELY_LABEL_NAMES, label_vector
+from gpubench.data.labels import LIKELY_LABEL_NAMES, could_be_classes, label_vector
 from gpubench.data.matrix import as_matrix
 from gpubench.data.phrases import column_title, listed, quoted
 from gpubench.data.selection import Selection, find_ignored, find_label_column, named
@@ -69,17 +69,14 @@ def draft_archive(archive: Archive, source: str, selection: Selection) -> Draft:
     draft = Draft(as_matrix(archive.get(matrix), title), ids=archive.ids, notes=[*archive.notes])
     draft.feature_names = archive.column_names.get(matrix)
     if others := [name for name in archive.matrices() if name not in (matrix, label_array)]:
-        draft.notes.append(
-            f"The features are array {quoted(matrix)}; --matrix can name {archive.describe(others)}."
-        )
+        choices = archive.describe(others)
+        draft.notes.append(f"The features are array {quoted(matrix)}; --matrix can name {choices}.")
     if selection.labels is None and selection.guess_labels:
         label_array = _guess_labels(archive, matrix, draft)
     if label_array is not None:
-        origin = f"Array {quoted(label_array)} of {source}"
+        origin = f"array {quoted(label_array)} of {source}"
         labels = label_vector(archive.get(label_array), origin)
-        if source.lower().endswith(".mat"):
-            _put_samples_in_rows(draft, len(labels))
-        draft.set_labels(labels, origin)
+        draft.set_labels(labels, origin, selection.may_transpose)
     if draft.ids is not None and len(draft.ids) != len(draft.X):
         draft.ids = None
     _take_columns(draft, archive, None if label_array else selection.labels, selection.ignore)
@@ -122,17 +119,13 @@ def _guess_labels(archive: Archive, matrix: str, draft: Draft) -> str | None:
             if name != "y":
                 draft.notes.append(f"The labels are array {quoted(name)}, going by its name.")
             return name
-    fitting = [name for name in archive.vectors() if len(draft.X) in archive.arrays[name].shape]
-    if fitting:
-        draft.notes.append(f"No labels were chosen; --labels can name {listed(fitting, 20)}.")
+    vectors = {name: archive.arrays[name] for name in archive.vectors()}
+    draft.label_choices = [
+        name
+        for name, vector in vectors.items()
+        if len(draft.X) in vector.shape and could_be_classes(label_vector(vector, name))
+    ]
     return None
-
-
-def _put_samples_in_rows(draft: Draft, samples: int) -> None:
-    """MATLAB code often keeps one sample a column. Only the number of labels can tell."""
-    if len(draft.X) != samples == draft.X.shape[1]:
-        draft.X = np.ascontiguousarray(draft.X.T)
-        draft.notes.append(f"Transposed the matrix, since its {samples:,} columns fit the labels.")
 
 
 def _take_columns(
@@ -143,7 +136,7 @@ def _take_columns(
     left_out = find_ignored(ignore, names)
     if left_out:
         titles = listed(column_title(names[at], at) for at in left_out)
-        draft.notes.append(f"Left out, as asked: column {titles}.")
+        draft.notes.append(f"Left out as asked: column {titles}.")
     if labels is not None:
         if archive.vectors() and not (named(labels, names) or labels.lstrip("-").isdigit()):
             raise InputError(

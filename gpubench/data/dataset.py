@@ -7,10 +7,13 @@ from typing import Any
 import numpy as np
 
 from gpubench.data.draft import Draft
+from gpubench.data.frames import from_frame
 from gpubench.data.gaps import refuse_gaps, settle_gaps
 from gpubench.data.labels import encode_labels, label_vector
 from gpubench.data.matrix import as_matrix
 from gpubench.data.phrases import counted
+from gpubench.data.roles import draft_table
+from gpubench.data.selection import Selection
 from gpubench.errors import InputError
 
 
@@ -44,8 +47,15 @@ class Dataset:
 
 
 def from_arrays(X: Any, y: Any = None) -> Dataset:
-    """Check and copy (n, p) features and (n,) labels from NumPy, pandas, SciPy, CuPy or lists."""
-    draft = Draft(as_matrix(X, "X"))
+    """Check and copy (n, p) features and (n,) labels from NumPy, pandas, SciPy, CuPy or lists.
+
+    A DataFrame is a table like any file's: its text, index and label columns are no features.
+    """
+    if hasattr(X, "columns") and hasattr(X, "iloc"):
+        frame = X.to_pandas() if hasattr(X, "to_pandas") else X  # cuDF
+        draft = draft_table(from_frame(frame, "X"), "X", Selection(guess_labels=y is None))
+    else:
+        draft = Draft(as_matrix(X, "X"))
     if y is not None:
         draft.set_labels(label_vector(y, "y"), "y")
     refuse_gaps(draft, "X", "Drop such rows or fill the values in first.")

@@ -25,12 +25,14 @@ def settle_gaps(
         return X, rows, []
     spoilt = gaps.any(axis=1)
     loss = f"{spoilt.sum():,} of {len(X):,} rows"
-    features = np.flatnonzero(gaps.any(axis=0))
+    features = np.flatnonzero(gaps.any(axis=0)).tolist()
     titles = listed(_title(draft, feature) for feature in features)
-    if (empty := np.flatnonzero(gaps.all(axis=0))).size:
+    if empty := np.flatnonzero(gaps.all(axis=0)).tolist():
+        cells = (draft.cell_text(row, empty[0]) for row in rows) if draft.cell_text else ()
+        example = next((f", only cells like {quoted(cell)}" for cell in cells if cell), "")
         raise InputError(
-            f"Column {_title(draft, empty[0])} of {source} holds no finite number. "
-            "Leave it out with --ignore."
+            f"Column {_title(draft, empty[0])} of {source} holds no plain, finite number{example}. "
+            "Write its values as plain numbers, or leave it out with --ignore."
         )
     if missing is None:
         raise InputError(
@@ -63,7 +65,9 @@ def _describe(draft: Draft, gaps: np.ndarray, source: str) -> str:
     else:
         text = draft.cell_text(row, feature)
         seen = f"holds {quoted(text)}, which is not a finite number" if text else "is empty"
-        hint = "counting data rows from 1" + (f"; {quoted(draft.ids[row])}" if draft.ids else "")
+        hint = "counting data rows from 1"
+        hint += f"; line {draft.lines[row]}" if draft.lines else ""
+        hint += f"; named {quoted(draft.ids[row])}" if draft.ids else ""
     total = int(gaps.sum())
     others = f" In all, {total:,} values are missing or not finite." if total > 1 else ""
     return f"In {source}, row {row + 1}, column {_title(draft, feature)} ({hint}) {seen}.{others}"

@@ -53,6 +53,16 @@ def class_name(value: Any) -> str:
     return str(int(whole[1])) if whole else text
 
 
+def named_labels(codes: np.ndarray, class_names: Any) -> np.ndarray:
+    """Return each row's class name, or a blank for the code -1."""
+    return np.array([*class_names, ""], dtype=object)[codes]
+
+
+def could_be_classes(values: np.ndarray) -> bool:
+    distinct = set(map(class_name, values.tolist()))
+    return 1 < len(distinct) <= len(values) / 2 and not are_measurements(values)
+
+
 def are_measurements(labels: np.ndarray) -> bool:
     """Say whether these are mostly distinct fractions, such as a regression target."""
     fractions = {name for name in map(class_name, labels.tolist()) if _FRACTION.fullmatch(name)}

@@ -25,7 +25,7 @@ def as_matrix(values: Any, name: str) -> np.ndarray:
     """Return a fresh C-contiguous float64 copy of a 2-D array. Masked values become NaN."""
     values = on_host(values)
     try:
-        array = values if is_sparse(values) else np.asarray(values)
+        array: Any = values if is_sparse(values) else np.asarray(values)
     except (ValueError, TypeError) as error:
         raise InputError(
             f"{name} is not a rectangle of numbers ({error}). Give every row the same length."

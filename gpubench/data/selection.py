@@ -18,6 +18,7 @@ class Selection:
     guess_labels: bool = True  # False when the labels are in a second file, or not wanted.
     ignore: tuple[str, ...] = ()
     matrix: str | None = None
+    may_transpose: bool = False  # If the labels fit the columns and not the rows.
 
 
 def named(wanted: str, names: Sequence[str]) -> list[int]:

@@ -6,13 +6,16 @@ from typing import Any
 import numpy as np
 
 from gpubench.data.archive import Archive
+from gpubench.data.frames import from_frame
+from gpubench.data.labels import named_labels
 from gpubench.data.phrases import quoted
+from gpubench.data.table import Table
 from gpubench.errors import InputError
 
 _SCIPY_SPARSE_KEYS = {"data", "format", "shape"}
 
 
-def read(path: Path) -> Archive:
+def read(path: Path) -> Archive | Table:
     with path.open("rb") as file:
         if not file.read(6).startswith((b"\x93NUMPY", b"PK")):
             raise InputError(
@@ -25,7 +28,9 @@ def read(path: Path) -> Archive:
         except ValueError as error:
             raise InputError(_pickled(error, path.name)) from error
         if isinstance(stored, np.ndarray):
-            return Archive({"X": stored})
+            return (
+                _from_records(stored, path.name) if stored.dtype.names else Archive({"X": stored})
+            )
         if _SCIPY_SPARSE_KEYS.issubset(stored):
             return Archive({"X": _read_sparse(path)})
         archive = Archive({})
@@ -38,11 +43,6 @@ def read(path: Path) -> Archive:
     return archive
 
 
-def named_labels(codes: np.ndarray, class_names: Any) -> np.ndarray:
-    """Return each row's class name, or a blank for the code -1."""
-    return np.array([*class_names, ""], dtype=object)[codes]
-
-
 def _apply_names(archive: Archive) -> None:
     """Use the class and file names that the `features` command saves beside X and y."""
     arrays = archive.arrays
@@ -52,6 +52,12 @@ def _apply_names(archive: Archive) -> None:
         codes, names = arrays["y"], arrays["class_names"].ravel()
         if codes.dtype.kind in "iu" and np.all((codes >= -1) & (codes < len(names))):
             arrays["y"] = named_labels(codes, arrays.pop("class_names").ravel().tolist())
+
+
+def _from_records(records: np.ndarray, name: str) -> Table:
+    from pandas import DataFrame
+
+    return from_frame(DataFrame(records.tolist(), columns=records.dtype.names), name)
 
 
 def _read_sparse(path: Path) -> Any:

@@ -1,0 +1,30 @@
+"""AnnData's .h5ad: X, layers/..., obsm/... and raw/X for features, obs/... for labels."""
+
+from pathlib import Path
+
+from gpubench.data.archive import Archive
+from gpubench.data.labels import label_vector
+
+
+def read(path: Path) -> Archive:
+    from anndata import read_h5ad
+
+    data = read_h5ad(path)
+    archive = Archive({}, ids=tuple(map(str, data.obs_names)))
+    by_gene = {"X": data.X, **{f"layers/{name}": data.layers[name] for name in data.layers if name}}
+    for name, matrix in by_gene.items():
+        if matrix is not None:
+            archive.arrays[name] = matrix
+            archive.column_names[name] = tuple(map(str, data.var_names))
+    if data.raw is not None:
+        archive.arrays["raw/X"] = data.raw.X
+        archive.column_names["raw/X"] = tuple(map(str, data.raw.var_names))
+    for name, matrix in data.obsm.items():
+        is_frame = hasattr(matrix, "columns")
+        archive.arrays[f"obsm/{name}"] = matrix.to_numpy() if is_frame else matrix
+    for name, column in data.obs.items():
+        is_float = column.dtype.kind == "f"
+        archive.arrays[f"obs/{name}"] = (
+            column.to_numpy() if is_float else label_vector(column, name)
+        )
+    return archive

@@ -1,0 +1,24 @@
+"""The libsvm format: a label, then index:value for each value that is not zero."""
+
+import io
+import re
+from pathlib import Path
+
+from gpubench.data.archive import Archive
+from gpubench.data.formats import open_text
+
+_LINE = re.compile(r"\s*[-+\d.,eE]+\s+(qid:\d+\s+)?\d+:[-+\d.eE]+(\s|$)")
+
+
+def looks_like(lines: list[str]) -> bool:
+    """These files have no usual ending. A row of zeros is a label alone."""
+    full = [line for line in lines if len(line.split()) > 1]
+    return 2 * sum(bool(_LINE.match(line)) and "," not in line for line in full) > len(full)
+
+
+def read(path: Path) -> Archive:
+    from sklearn.datasets import load_svmlight_file
+
+    with open_text(path) as file:
+        X, y = load_svmlight_file(io.BytesIO(file.read().encode()))
+    return Archive({"X": X, "y": y})
