@@ -45,7 +45,7 @@ class Archive:
         return [name for name, array in self.arrays.items() if _is_matrix(array)]
 
     def vectors(self) -> list[str]:
-        shapes = {name: array.shape for name, array in self.arrays.items()}
+        shapes = {name: array.shape for name, array in self.arrays.items() if array.ndim <= 2}
         return [name for name, shape in shapes.items() if sum(size > 1 for size in shape) == 1]
 
     def likely_labels(self) -> list[str]:

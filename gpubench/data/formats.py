@@ -12,7 +12,7 @@ from gpubench.errors import InputError
 
 if TYPE_CHECKING:
     from gpubench.data.archive import Archive
-    from gpubench.data.layout import Grid
+    from gpubench.data.grid import Grid
     from gpubench.data.table import Table
 
 # A module of `readers`, what its files are called, and their endings. Any other file is text.

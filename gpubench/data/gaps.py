@@ -28,7 +28,7 @@ def settle_gaps(
     features = np.flatnonzero(gaps.any(axis=0)).tolist()
     titles = listed(_title(draft, feature) for feature in features)
     if empty := np.flatnonzero(gaps.all(axis=0)).tolist():
-        cells = (draft.cell_text(row, empty[0]) for row in rows) if draft.cell_text else ()
+        cells = (draft.cell_text(row, empty[0]) for row in range(len(X))) if draft.cell_text else ()
         example = next((f", only cells like {quoted(cell)}" for cell in cells if cell), "")
         raise InputError(
             f"Column {_title(draft, empty[0])} of {source} holds no plain, finite number{example}. "

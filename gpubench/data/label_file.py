@@ -1,6 +1,7 @@
 """Labels from a second file."""
 
 from collections import Counter
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -8,8 +9,9 @@ import numpy as np
 from gpubench.data.archive import Archive
 from gpubench.data.draft import Draft
 from gpubench.data.formats import read_file
+from gpubench.data.grid import Grid
 from gpubench.data.labels import LIKELY_LABEL_NAMES, label_vector
-from gpubench.data.layout import Grid, tabulate
+from gpubench.data.layout import tabulate
 from gpubench.data.numerals import is_word
 from gpubench.data.phrases import column_title, counted, listed, quoted
 from gpubench.data.roles import distinct_names, likely_label_columns
@@ -21,6 +23,8 @@ from gpubench.errors import InputError
 def add_labels(draft: Draft, path: Path, part: str | None, may_transpose: bool) -> None:
     """Give the draft the labels in `path`, from its column or array `part` if that is given."""
     contents = read_file(path)
+    if isinstance(contents, Grid) and contents.separator == " ":
+        contents = _rejoin(contents)
     if isinstance(contents, Archive):
         labels, origin = _from_archive(contents, path, part)
     elif isinstance(contents, Grid) and _is_a_list(contents):
@@ -45,32 +49,48 @@ def _from_archive(archive: Archive, path: Path, part: str | None) -> tuple[np.nd
     return label_vector(archive.get(name), origin), origin
 
 
+def _rejoin(grid: Grid) -> Grid:
+    """A line such as "type 1" is one label, though in a data file it would be two cells."""
+    if not any(is_word(cell) for row in grid.rows[1:] for cell in row.filled()):
+        return grid
+    if len({row.cells[0] for row in grid.rows}) > 0.9 * len(grid.rows):
+        return grid  # Each label follows the name of its row.
+    lines = [(row.line, [" ".join(row.filled())]) for row in grid.rows]
+    return Grid.of([*lines, (grid.last_line, [])], grid.separator)
+
+
 def _is_a_list(grid: Grid) -> bool:
     return len(grid.rows) == 1 or all(row.filled() == [row.cells[0]] for row in grid.rows)
 
 
 def _from_list(grid: Grid, n: int, name: str) -> tuple[np.ndarray, str]:
     """Read one label a line, or all on one line."""
-    if len(grid.rows) <= 1:
-        return (grid.rows[0].cells if grid.rows else np.empty(0)), name
+    if not grid.rows:
+        return np.empty(0), name
+    if len(grid.rows) == 1 and len(grid.rows[0].cells) > 1:
+        return grid.rows[0].cells, name
     by_line = {row.line: row.cells[0] for row in grid.rows}
     start = 1
-    if _has_header(list(by_line.values()), n):
-        start = grid.rows[0].line + 1
-        name = f"{name} (below its header, {quoted(by_line.pop(start - 1))})"
-    if len(by_line) < n <= grid.last_line - start + 1 and max(by_line) < start + n:
+    if (header := _header_position(list(by_line.values()), n)) is not None:
+        start = grid.rows[header].line + 1
+        name = f"{name} (below its header, {quoted(by_line[start - 1])})"
+        by_line = {line: label for line, label in by_line.items() if line >= start}
+    if len(by_line) < n <= grid.last_line - start + 1 and max(by_line, default=0) < start + n:
         # The count shows that the empty lines are blank labels.
         return np.array([by_line.get(start + row, "") for row in range(n)]), name
     return np.array(list(by_line.values())), name
 
 
-def _has_header(values: list[str], n: int) -> bool:
-    first, rest = values[0], Counter(values[1:])
-    if first in rest or not is_word(first):
-        return False
-    if first.lower() in LIKELY_LABEL_NAMES or len(values) == n + 1:
-        return True
-    return min(rest.values()) > 1 or not any(map(is_word, rest))
+def _header_position(values: list[str], n: int) -> int | None:
+    """A header is a word that stands once, above labels that are numbers or that repeat."""
+    counts = Counter(values)
+    top = list(takewhile(lambda value: counts[value] == 1 and is_word(value), values))
+    for at, value in enumerate(top):
+        if value.lower() in LIKELY_LABEL_NAMES:
+            return at
+    rest = values[1:]
+    unlike_rest = all(counts[value] > 1 for value in rest) or not any(map(is_word, rest))
+    return 0 if top and (len(rest) == n or unlike_rest) else None
 
 
 def _from_table(table: Table, path: Path, part: str | None, draft: Draft) -> tuple[np.ndarray, str]:

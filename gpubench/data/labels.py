@@ -1,6 +1,7 @@
 """Labels as stored, numbers or text, to class codes."""
 
 import re
+import unicodedata
 from typing import Any
 
 import numpy as np
@@ -46,11 +47,11 @@ def class_name(value: Any) -> str:
     if value is None or (isinstance(value, float | np.floating) and np.isnan(value)):
         return ""
     text = value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
-    text = text.strip()
+    text = unicodedata.normalize("NFC", text.strip())  # macOS writes é as two characters.
     if _SCIENTIFIC.fullmatch(text):
         text = str(float(text))
     whole = _WHOLE.fullmatch(text)
-    return str(int(whole[1])) if whole else text
+    return text if not whole else "0" if whole[1] == "-0" else whole[1]
 
 
 def named_labels(codes: np.ndarray, class_names: Any) -> np.ndarray:
@@ -90,11 +91,15 @@ def encode_labels(labels: np.ndarray) -> tuple[np.ndarray | None, tuple[str, ...
             f"{counted(blanks, 'row has', 'rows have')} a blank label"
             f"{f' (written {spelled})' if spelled else ''}: clustered, but not scored."
         )
-    first_spelling = {name.casefold(): name for name in reversed(classes)}
-    if twins := [name for name in classes if first_spelling[name.casefold()] != name]:
-        pair = f"{quoted(first_spelling[twins[0].casefold()])} and {quoted(twins[0])}"
-        notes.append(f"Labels that differ only in case, such as {pair}, are separate classes.")
+    first = {_rough_spelling(name): name for name in reversed(classes)}
+    if twins := [name for name in classes if first[_rough_spelling(name)] != name]:
+        pair = f"{quoted(first[_rough_spelling(twins[0])])} and {quoted(twins[0])}"
+        notes.append(f"Labels that look alike, such as {pair}, are separate classes.")
     return codes, tuple(classes), notes
+
+
+def _rough_spelling(name: str) -> str:
+    return "".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".")
 
 
 def _natural_order(name: str) -> tuple[bool, float, str]:

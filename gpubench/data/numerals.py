@@ -114,7 +114,7 @@ def _decimal_marks(table: Table, readings: dict[int, _Readings]) -> dict[int, st
 
 
 def _unproven_mark(table: Table, at: int, reading: _Readings, proven: set[str]) -> str:
-    if not reading.groups(".") and not (reading.groups(",") and table.separator):
+    if not reading.groups(".") and not reading.groups(","):
         return "."
     if len(proven) == 1:
         return next(iter(proven))

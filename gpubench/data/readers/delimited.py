@@ -8,7 +8,7 @@ from pathlib import Path
 
 from gpubench.data.archive import Archive
 from gpubench.data.formats import SUPPORTED, open_text
-from gpubench.data.layout import Grid
+from gpubench.data.grid import Grid
 from gpubench.data.numerals import is_numeral
 from gpubench.data.readers import libsvm
 from gpubench.errors import InputError
@@ -17,7 +17,7 @@ _SAMPLE_CHARACTERS = 100_000
 _SAMPLE_LINES = 100
 # Split at their commas, these would lose the numbers that touch a bracket.
 _JSON_OR_MARKUP = re.compile(r"\s*(\{|\[\s*([\[{\d-]|$)|<[?!]|<html)")
-_COMMENT_MARK = re.compile(r"^#\s*(?=[^\W\d])")
+_COMMENT_MARK = re.compile(r"^# +(?=[^\W\d])")
 
 
 def read(path: Path) -> Archive | Grid:
@@ -51,16 +51,22 @@ def _dialect(sample: list[str]) -> dict:
 
     found = Detector().detect("".join(sample), delimiters=[",", ";", "\t", "|"]) if sample else None
     delimiter = found.delimiter if found else ""
-    if not delimiter:
-        # Spaces separate numbers, as numpy.savetxt writes them, but not the words of a label.
-        words = [word for line in sample[len(sample) // 2 :] for word in line.split()]
-        spaced = 2 * sum(map(is_numeral, words)) > len(words) > len(sample[len(sample) // 2 :])
-        delimiter = " " if spaced else ","
+    if delimiter in ("", ",") and _is_spaced(sample[len(sample) // 2 :]):
+        delimiter = " "
     return {
-        "delimiter": delimiter,
+        "delimiter": delimiter or ",",
         "quotechar": "'" if found and found.quotechar == "'" else '"',
         "escapechar": "\\" if found and found.escapechar == "\\" else None,
     }
+
+
+def _is_spaced(lines: list[str]) -> bool:
+    """Spaces separate numbers, as numpy.savetxt writes them, but not the words of a label."""
+    words = [word for line in lines for word in line.split()]
+    numerals = {word for word in words if is_numeral(word) and not word.endswith(",")}
+    if any("," in word and word not in numerals for word in words):
+        return False
+    return 2 * sum(word in numerals for word in words) >= len(words) >= 2 * len(lines)
 
 
 def _rows(lines: Iterable[str], dialect: dict, name: str) -> Iterator[tuple[int, list[str]]]:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from gpubench.data.layout import Grid
+from gpubench.data.grid import Grid
 from gpubench.data.numerals import is_numeral
 from gpubench.data.phrases import listed, quoted
 from gpubench.data.selection import named
@@ -44,8 +44,12 @@ def _grid(rows: list[list]) -> Grid:
 
 
 def _text(cell: object) -> str:
-    """Workbooks hold whole numbers as floats. Python's text for a float loses no digit."""
-    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
+    """Python's text for a float loses no digit."""
+    text = str(cell)
+    if not isinstance(cell, float):
+        return text
+    # A fourth decimal keeps the number 1.234 apart from text in which that may mean thousands.
+    return text + "0" if text[-4:-3] == "." and "e" not in text else text.removesuffix(".0")
 
 
 def _holds_data(grid: Grid) -> bool:

@@ -1,0 +1,56 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.preprocessing import StandardScaler, normalize
+
+from gpubench.data.dataset import from_arrays
+from gpubench.data.scaling import refuse_dominant_column, rescale
+from gpubench.errors import InputError
+
+VALUES = np.random.default_rng(0).normal(3, 2, (70, 5))
+
+
+@pytest.mark.parametrize("unit", [1, 2.0**-500, 2.0**500, 2.0**-1000, 2.0**1000])
+def test_rescaling_matches_scikit_learn_in_any_unit(unit):
+    X = VALUES * unit
+    expected = StandardScaler().fit_transform(VALUES)
+    np.testing.assert_allclose(rescale(X, "standard"), expected, atol=1e-13)
+    np.testing.assert_allclose(rescale(X, "unit"), normalize(VALUES), atol=1e-15)
+    np.testing.assert_array_equal(rescale(X, "none"), VALUES * unit)
+
+
+def test_constant_columns_become_zero_but_a_small_spread_on_an_offset_stays():
+    steps = np.arange(70.0)
+    rounding = np.where(steps % 2, 0.1 + 0.2, 0.3)
+    scaled = rescale(
+        np.column_stack([0 * steps, 0 * steps + 0.1, rounding, steps + 1e15]), "standard"
+    )
+    assert not scaled[:, :3].any()
+    np.testing.assert_allclose(scaled[:, 3], (steps - steps.mean()) / steps.std(), atol=1e-13)
+
+
+def test_a_row_of_zeros_stays():
+    assert rescale(np.array([[0.0, 0], [3, 4]]), "unit").tolist() == [[0, 0], [0.6, 0.8]]
+
+
+def test_an_unknown_scale():
+    with pytest.raises(InputError, match="'minmax'"):
+        rescale(VALUES, "minmax")
+
+
+def with_share(share: float, columns: int = 5) -> pd.DataFrame:
+    X = StandardScaler().fit_transform(VALUES[:, :columns])
+    X[:, -1] *= np.sqrt((columns - 1) * share / (1 - share))
+    return pd.DataFrame(X, columns=[*"abcd"[: columns - 1], "Record ID"])
+
+
+@pytest.mark.parametrize("unit", [1, 2.0**-600, 2.0**600])
+def test_a_dominant_column_is_named_with_the_choices(unit):
+    expected = "'Record ID' holds 91.0%.*--ignore 'Record ID'.*--scale standard.*--scale none"
+    with pytest.raises(InputError, match=expected):
+        refuse_dominant_column(from_arrays(with_share(0.91) * unit))
+
+
+@pytest.mark.parametrize("X", [with_share(0.89), with_share(0.99, 4), with_share(0.99).to_numpy()])
+def test_the_rule_is_for_over_90_percent_of_a_table_of_five_columns(X):
+    refuse_dominant_column(from_arrays(X))
