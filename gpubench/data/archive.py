@@ -102,11 +102,11 @@ def _choose_matrix(archive: Archive, source: str, wanted: str | None, labels: st
             f"{source} holds several matrices: {archive.describe(choices)}. "
             f"Name one, for example with --matrix {choices[0]}."
         )
-    held = archive.describe(list(archive.arrays)) or "nothing that can be read"
+    held = archive.describe(list(archive.arrays))
     raise InputError(
         " ".join(
             [
-                f"{source} holds no matrix of numbers (rows x features), only {held}.",
+                f"{source} holds no matrix of numbers (rows x features){held and ', only '}{held}.",
                 *(list(archive.unreadable.values())[:1] or ["Give the file with the features."]),
             ]
         )

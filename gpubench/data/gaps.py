@@ -51,7 +51,7 @@ def settle_gaps(
         return X[~spoilt], rows[~spoilt], [note]
     for feature in features:
         holes = gaps[:, feature]
-        X[holes, feature] = np.median(X[~holes, feature])
+        X[holes, feature] = 2 * np.median(X[~holes, feature] / 2)  # A sum could overflow.
     filled = counted(int(gaps.sum()), "missing value")
     return X, rows, [f"Filled {filled} in {loss} with the median of column {titles}."]
 

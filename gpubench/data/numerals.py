@@ -119,7 +119,7 @@ def _unproven_mark(table: Table, at: int, reading: _Readings, proven: set[str]) 
     if len(proven) == 1:
         return next(iter(proven))
     point, comma = reading.values["."], reading.values[","]
-    in_doubt = np.abs(point - comma) > 0
+    in_doubt = (point < comma) | (point > comma)
     mark = "," if reading.has_commas else "."
     # With three decimals in every cell, they are no thousands that happen to be under a million.
     uniform = in_doubt[np.isfinite(point)].all()

@@ -213,6 +213,12 @@ def test_arff_types_and_sparse_rows(tmp_path):
     assert label_names(dataset) == ["b", None, "a"]
 
 
+def test_a_bad_arff_row_is_named(tmp_path):
+    text = ["@relation r", "@attribute a real", "@attribute b real", "@data", "1,2", "5%,3,4"]
+    with pytest.raises(InputError, match="line 6"):
+        load(write(tmp_path / "data.arff", text))
+
+
 def test_parquet_embeddings_and_index(tmp_path):
     frame = pd.DataFrame({"vector": list(X), "label": LABELS, "day": pd.Timestamp("2024-01-05")})
     frame.set_index(pd.Index(range(50, 56), name="key")).to_parquet(tmp_path / "data.parquet")

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from gpubench.data.archive import Archive
 from gpubench.data.labels import label_vector
+from gpubench.data.matrix import is_sparse
 
 
 def read(path: Path) -> Archive:
@@ -27,4 +28,6 @@ def read(path: Path) -> Archive:
         archive.arrays[f"obs/{name}"] = (
             column.to_numpy() if is_float else label_vector(column, name)
         )
+    for matrix in filter(is_sparse, archive.arrays.values()):
+        matrix.check_format()  # Loading does not check that the indices are within the shape.
     return archive

@@ -20,7 +20,12 @@ def read(path: Path) -> Table:
     import arff
 
     with open_text(path) as file:
-        stored = arff.load(map(_adapt, file))
+        try:
+            stored = arff.load(map(_adapt, file))
+        except arff.ArffException as error:
+            # The library's own str() fails when the line that it quotes holds a per cent sign.
+            reason = error.message.replace("%d", str(error.line)).strip()
+            raise ValueError(reason) from error
     if not stored["data"]:
         raise InputError(f"{path.name} has no rows of data; at least 2 are needed.")
     columns = [
