@@ -1,0 +1,89 @@
+"""What the floors above may ask of a back end."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, Protocol, TypeAlias
+
+import numpy as np
+from scipy.sparse import csr_array
+
+# An array of the back end's own module, so on its device. `np.ndarray` always means the host.
+Array: TypeAlias = Any
+Operator: TypeAlias = Callable[[Array], Array]
+
+KMEANS_MAX_ITERATIONS = 300
+
+
+class KMeansRuns(NamedTuple):
+    labels: Array  # (runs, n) int32
+    inertias: Array  # (runs,) float64
+    iterations: Array  # (runs,) int32
+
+
+class Backend(Protocol):
+    """An array module, a clock's barrier, and the primitives. Arrays are C-contiguous."""
+
+    name: str
+    xp: Any
+    geodesic_algorithms: tuple[str, ...]
+    dense_eigen_limit: int  # up to this n, a dense eigensolver is used from the start
+    batch_limit: int  # how many values of k or gamma are worth computing together
+    factor_copies: int  # n x n matrices held at once by `factorize`
+    block_bytes: int  # the size of a block of rows, in work that streams over them
+
+    def describe(self) -> dict[str, Any]:
+        """Return `device`, its name, and whatever else a timing depends on."""
+
+    def compile(self) -> None:
+        """Compile now the kernels that a small trial run might not reach."""
+
+    def to_device(self, array: Array, dtype: Any = None) -> Array:
+        """Return a C-contiguous array on the device, with no copy if it is one already."""
+
+    def to_host(self, array: Array) -> np.ndarray: ...
+
+    def synchronize(self) -> None: ...
+
+    def free_bytes(self) -> int: ...
+
+    def squared_distances(self, queries: Array, points: Array) -> Array:
+        """(m, p), (n, p) -> (m, n), as direct sums of squared differences."""
+
+    def listed_distances(self, queries: Array, points: Array, listed: Array) -> Array:
+        """The columns `listed` (m, k) of `squared_distances` in float64, to the same bits."""
+
+    def select_smallest(self, values: Array, k: int) -> Array:
+        """(m, n) -> the (m, k) int32 columns of each row's smallest, ties to the lower column."""
+
+    def choose_geodesics(self, graph: csr_array) -> str:
+        """Name the algorithm expected to be fastest on this graph."""
+
+    def geodesics(self, graphs: Sequence[csr_array], algorithm: str) -> list[Array]:
+        """All shortest paths, (n, n), in each of some symmetric graphs of one size and dtype."""
+
+    def sparse_operator(self, matrix: csr_array) -> Operator:
+        """Return the function `dense -> matrix @ dense`, in float64."""
+
+    def sparse_gram(self, matrix: csr_array) -> Array:
+        """Return `matrix.T @ matrix`, dense, for a square float64 matrix."""
+
+    def partial_eigh(self, matrix: Array, first: int, count: int) -> tuple[Array, Array]:
+        """Eigenvalues `first` onwards, ascending, and their vectors as rows.
+
+        Reads the lower triangle, and may destroy the matrix.
+        """
+
+    def factorize(self, matrix: Array) -> Operator:
+        """Return `rows -> rows @ inverse` of a positive definite matrix. Destroys `matrix`."""
+
+    def kmeans(
+        self,
+        table: Array,
+        first_rows: np.ndarray,
+        dimensions: np.ndarray,
+        draws: np.ndarray,
+    ) -> KMeansRuns:
+        """Run greedy k-means++ and then Lloyd's iterations, once for each run.
+
+        Run r clusters the columns of `table[first_rows[r]:][:dimensions[r]]`, and takes its
+        uniform random numbers from `draws[r]`, which is (clusters, trials) with trials <= 8.
+        """

@@ -1,0 +1,1 @@
+"""NumPy and SciPy, with Numba kernels for the hot loops."""

@@ -1,0 +1,78 @@
+"""The CPU back end."""
+
+import platform
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import linalg
+from scipy.sparse import csr_array
+
+from gpubench.backends.base import Array, Operator
+from gpubench.backends.cpu import cholesky, geodesics, kmeans, neighbors, sparse
+from gpubench.backends.cpu.threads import thread_count
+from gpubench.memory import free_host_bytes
+
+
+class CpuBackend:
+    """Implements `Backend` on the host."""
+
+    name = "cpu"
+    xp: Any = np
+    geodesic_algorithms: tuple[str, ...] = tuple(geodesics.ALGORITHMS)
+    dense_eigen_limit = 400
+    batch_limit = 1
+    factor_copies = 1
+    block_bytes = 1 << 24
+
+    free_bytes = staticmethod(free_host_bytes)
+    squared_distances = staticmethod(neighbors.squared_distances)
+    listed_distances = staticmethod(neighbors.listed_distances)
+    select_smallest = staticmethod(neighbors.select_smallest)
+    sparse_gram = staticmethod(sparse.sparse_gram)
+    factorize = staticmethod(cholesky.factorize)
+    kmeans = staticmethod(kmeans.kmeans)
+
+    def describe(self) -> dict[str, Any]:
+        return {"device": processor_name(), "threads": thread_count()}
+
+    def compile(self) -> None:
+        """Numba compiles on first use, and a trial run reaches every kernel that it needs."""
+
+    def to_device(self, array: Array, dtype: Any = None) -> Array:
+        # Numba would compile every kernel again for a read-only array.
+        return np.require(array, dtype, ("C", "W", "E"))
+
+    def to_host(self, array: Array) -> np.ndarray:
+        return array
+
+    def synchronize(self) -> None:
+        """Work on the host is finished when its call returns."""
+
+    def choose_geodesics(self, graph: csr_array) -> str:
+        return "bellman-ford"
+
+    def geodesics(self, graphs: Sequence[csr_array], algorithm: str) -> list[Array]:
+        return [geodesics.ALGORITHMS[algorithm](graph) for graph in graphs]
+
+    def sparse_operator(self, matrix: csr_array) -> Operator:
+        return matrix.dot
+
+    def partial_eigh(self, matrix: Array, first: int, count: int) -> tuple[Array, Array]:
+        # The transpose is in Fortran order, which LAPACK takes with no copy.
+        wanted = (first, first + count - 1)
+        if count == len(matrix):
+            values, vectors = np.linalg.eigh(matrix)
+        else:
+            values, vectors = linalg.eigh(
+                matrix.T, lower=False, subset_by_index=wanted, overwrite_a=True, check_finite=False
+            )
+        return values, np.ascontiguousarray(vectors.T)
+
+
+def processor_name() -> str:
+    listing = Path("/proc/cpuinfo")
+    found = listing.exists() and re.search(r"model name\s*: (.+)", listing.read_text())
+    return found[1] if found else platform.processor() or platform.machine()

@@ -1,0 +1,23 @@
+"""The CPU's shortest-path algorithms: our own, and SciPy's two to compare it with."""
+
+import numpy as np
+from scipy.sparse import csgraph, csr_array
+
+from gpubench.backends.cpu.bellman_ford import bellman_ford
+
+_SOURCES = 256  # SciPy answers in float64, so a few rows at a time spare a second matrix
+
+
+def dijkstra(graph: csr_array) -> np.ndarray:
+    out = np.empty(graph.shape, graph.dtype)
+    for first in range(0, len(out), _SOURCES):
+        sources = np.arange(first, min(first + _SOURCES, len(out)))
+        out[sources] = csgraph.dijkstra(graph, indices=sources)
+    return out
+
+
+def floyd_warshall(graph: csr_array) -> np.ndarray:
+    return csgraph.floyd_warshall(graph).astype(graph.dtype, copy=False)
+
+
+ALGORITHMS = {"bellman-ford": bellman_ford, "dijkstra": dijkstra, "floyd-warshall": floyd_warshall}

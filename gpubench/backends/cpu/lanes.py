@@ -1,0 +1,148 @@
+"""A vector value for Numba kernels, which LLVM keeps in SIMD registers.
+
+Left to itself the compiler vectorises a loop over memory, but will not hold a tile of accumulators
+in registers across one. `Lanes` is two registers' worth of floats, with `+`, `-` and `*`. Memory
+is addressed by a flat offset into a C-contiguous array, with no bounds check.
+
+Numba's cache does not see a change to this file: delete `__pycache__` after editing it.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import binding, ir
+from numba import extending, types
+from numba.core import cgutils
+from numba.extending import models, overload, register_model
+
+# Callers omit an intrinsic's first parameter, the typing context, which Numba's stubs miss.
+intrinsic: Callable[[Any], Any] = extending.intrinsic
+
+# Two registers a value: four accumulators then fill the pipelines, and fit 16 registers too.
+LANE_BYTES = 128 if binding.get_host_cpu_features().get("avx512f") else 64
+
+
+def lane_count(dtype: np.dtype) -> int:
+    return LANE_BYTES // dtype.itemsize
+
+
+def aligned_empty(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
+    """Return an array that starts on a cache line, so that no vector load straddles two."""
+    size = int(np.prod(shape)) * dtype.itemsize
+    raw = np.empty(size + 64, np.uint8)
+    return raw[-raw.ctypes.data % 64 :][:size].view(dtype).reshape(shape)
+
+
+def as_panels(features: np.ndarray) -> np.ndarray:
+    """(d, n) -> (panels, d, lanes): a panel holds a point in each lane, and zeros past the end."""
+    (d, n), lanes = features.shape, lane_count(features.dtype)
+    whole, rest = divmod(n, lanes)
+    panels = aligned_empty((whole + bool(rest), d, lanes), features.dtype)
+    panels[:whole] = features[:, : n - rest].reshape(d, whole, lanes).transpose(1, 0, 2)
+    if rest:
+        panels[-1, :, :rest], panels[-1, :, rest:] = features[:, n - rest :], 0
+    return panels
+
+
+class Lanes(types.Type):
+    def __init__(self, dtype: Any) -> None:
+        self.dtype, self.count = dtype, 8 * LANE_BYTES // dtype.bitwidth
+        super().__init__(f"Lanes({dtype} x {self.count})")
+
+
+@register_model(Lanes)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: Lanes) -> None:
+        element = manager.lookup(lanes.dtype).get_value_type()
+        super().__init__(manager, lanes, ir.VectorType(element, lanes.count))
+
+
+def _address(context: Any, builder: Any, array_type: Any, array: Any, offset: Any) -> Any:
+    data = context.make_array(array_type)(context, builder, array).data
+    vector = context.get_value_type(Lanes(array_type.dtype))
+    return builder.bitcast(builder.gep(data, [offset]), vector.as_pointer())
+
+
+@intrinsic
+def load(_: Any, array: Any, offset: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(_address(context, builder, array, *values), align=1)
+
+    return Lanes(array.dtype)(array, types.intp), build
+
+
+@intrinsic
+def store(_: Any, array: Any, offset: Any, lanes: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        builder.store(values[2], _address(context, builder, array, *values[:2]), align=1)
+
+    return types.void(array, types.intp, Lanes(array.dtype)), build
+
+
+@intrinsic
+def splat(_: Any, like: Any, scalar: Any) -> Any:
+    """The scalar in every lane, in the dtype of `like`: an array, or other lanes."""
+    lanes = Lanes(like.dtype)
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        index = ir.IntType(32)
+        first = builder.insert_element(context.get_value_type(lanes)(None), values[1], index(0))
+        return builder.shuffle_vector(first, first, ir.VectorType(index, lanes.count)(None))
+
+    return lanes(like, like.dtype), build
+
+
+@intrinsic
+def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """a * b + c, rounded once on a processor that can."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        vector, name = values[0].type, f"llvm.fmuladd.v{a.count}f{a.dtype.bitwidth}"
+        kind = ir.FunctionType(vector, [vector] * 3)
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values)
+
+    return a(a, a, a), build
+
+
+@intrinsic
+def where_less(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.select(builder.fcmp_ordered("<", *values[:2]), *values[2:])
+
+    return a(a, a, a, a), build
+
+
+@intrinsic
+def minimum(_: Any, a: Any, b: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.select(builder.fcmp_ordered("<", *values), *values)
+
+    return a(a, a), build
+
+
+@intrinsic
+def differ(_: Any, a: Any, b: Any) -> Any:
+    """Whether any lane differs."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        bits = builder.bitcast(builder.fcmp_unordered("!=", *values), ir.IntType(a.count))
+        return builder.icmp_unsigned("!=", bits, bits.type(0))
+
+    return types.boolean(a, a), build
+
+
+def _define(operation: Callable[..., Any], instruction: str) -> None:
+    @intrinsic
+    def apply(_: Any, a: Any, b: Any) -> Any:
+        return a(a, a), lambda _, builder, __, values: getattr(builder, instruction)(*values)
+
+    @overload(operation)
+    def _for_lanes(a, b):  # type: ignore[no-untyped-def]  # Numba compares these signatures
+        return (lambda a, b: apply(a, b)) if isinstance(a, Lanes) and a == b else None
+
+
+_define(operator.add, "fadd")
+_define(operator.sub, "fsub")
+_define(operator.mul, "fmul")

@@ -1,0 +1,105 @@
+"""Exact squared distances, and selection of the smallest.
+
+Distances are summed in feature order, each square rounded before it is added, as in distances.cu.
+"""
+
+import numpy as np
+
+from gpubench.backends.cpu.lanes import as_panels, load, splat, store
+from gpubench.backends.cpu.threads import kernel, run_on_rows
+
+
+def squared_distances(queries: np.ndarray, points: np.ndarray) -> np.ndarray:
+    panels = as_panels(points.T)
+    out = np.empty((len(queries), len(points)), queries.dtype)
+    run_on_rows(lambda rows: _distances_to_panels(queries[rows], panels, out[rows]), len(out))
+    return out
+
+
+@kernel
+def _distances_to_panels(queries: np.ndarray, panels: np.ndarray, out: np.ndarray) -> None:
+    (m, n), (count, p, lanes) = out.shape, panels.shape
+    patch = np.empty((4, lanes), out.dtype)
+    for first in range(0, m, 64):  # these queries stay in cache while the panels stream past
+        for panel in range(count):
+            for row in range(first, min(first + 64, m), 4):
+                a, b, c, d = row, min(row + 1, m - 1), min(row + 2, m - 1), min(row + 3, m - 1)
+                to_a = to_b = to_c = to_d = splat(out, 0)
+                for feature in range(p):
+                    values = load(panels, (panel * p + feature) * lanes)
+                    gap = values - splat(out, queries[a, feature])
+                    to_a = to_a + gap * gap
+                    gap = values - splat(out, queries[b, feature])
+                    to_b = to_b + gap * gap
+                    gap = values - splat(out, queries[c, feature])
+                    to_c = to_c + gap * gap
+                    gap = values - splat(out, queries[d, feature])
+                    to_d = to_d + gap * gap
+                for slot, (query, sums) in enumerate(((a, to_a), (b, to_b), (c, to_c), (d, to_d))):
+                    if (panel + 1) * lanes <= n:
+                        store(out, query * n + panel * lanes, sums)
+                    else:
+                        store(patch, slot * lanes, sums)
+                        for lane in range(n - panel * lanes):
+                            out[query, panel * lanes + lane] = patch[slot, lane]
+
+
+def listed_distances(queries: np.ndarray, points: np.ndarray, listed: np.ndarray) -> np.ndarray:
+    out = np.empty(listed.shape)
+    run_on_rows(lambda rows: _listed(queries[rows], points, listed[rows], out[rows]), len(out))
+    return out
+
+
+@kernel
+def _listed(queries: np.ndarray, points: np.ndarray, listed: np.ndarray, out: np.ndarray) -> None:
+    m, k = listed.shape
+    for row in range(m):
+        for a in range(0, k, 2):  # two sums at once hide the latency of an addition
+            b = min(a + 1, k - 1)
+            query, first, second = queries[row], points[listed[row, a]], points[listed[row, b]]
+            to_first = to_second = 0.0
+            for feature in range(len(query)):
+                to_first += (query[feature] - first[feature]) ** 2
+                to_second += (query[feature] - second[feature]) ** 2
+            out[row, a], out[row, b] = to_first, to_second
+
+
+def select_smallest(values: np.ndarray, k: int) -> np.ndarray:
+    if not 1 <= k <= values.shape[1]:
+        raise ValueError(f"cannot select {k} of {values.shape[1]} values")
+    out = np.empty((len(values), k), np.int32)
+    run_on_rows(lambda rows: _select(values[rows], out[rows]), len(out))
+    return out
+
+
+@kernel
+def _select(values: np.ndarray, out: np.ndarray) -> None:
+    """Keep each row's best k in a heap with the worst on top, then unstack it."""
+    k, top = out.shape[1], np.int64(0)  # a literal 0 would compile a second `_sink`
+    for index in range(len(values)):
+        row, heap = values[index], out[index]
+        for column in range(k - 1, -1, -1):
+            _sink(row, heap, k, column, column)
+        worst = row[heap[top]]
+        for column in range(k, len(row)):
+            if row[column] < worst:
+                _sink(row, heap, k, top, column)
+                worst = row[heap[top]]
+        for size in range(k - 1, 0, -1):
+            last, heap[size] = heap[size], heap[top]
+            _sink(row, heap, size, top, np.int64(last))
+
+
+@kernel
+def _sink(row: np.ndarray, heap: np.ndarray, size: int, place: int, column: int) -> None:
+    """Put `column` at `place`, or as far below it as the order of (value, column) demands."""
+    while 2 * place + 1 < size:
+        child = 2 * place + 1
+        if child + 1 < size:
+            left, right = heap[child], heap[child + 1]
+            child += (row[right] > row[left]) | ((row[right] == row[left]) & (right > left))
+        below = heap[child]
+        if row[below] < row[column] or (row[below] == row[column] and below < column):
+            break
+        heap[place], place = below, child
+    heap[place] = column

@@ -1,0 +1,1 @@
+"""Launchers for `kernels/*.cu`. CuPy is imported only when a back end is made."""

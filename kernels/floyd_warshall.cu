@@ -1,0 +1,154 @@
+// Blocked Floyd-Warshall for a batch of undirected graphs; blockIdx.z is the graph.
+//
+// A round admits PIVOTS more nodes as way points, in three launches:
+//   pivot   closes the distances among those nodes;
+//   panel   extends them to every node, into a PIVOTS x n buffer;
+//   update  relaxes the whole matrix through the panel, which is nearly all of the work.
+// The matrix is symmetric, so only its upper triangle is kept up to date (n^3 / 2 relaxations), one
+// panel serves as both operands, and a last launch mirrors the result.
+#include "common.cuh"
+#include "tile.cuh"
+
+constexpr int PIVOTS = 64;
+constexpr int STRIP = PIVOTS * PIVOTS / THREADS;  // a thread's share of a PIVOTS x PIVOTS square
+constexpr int STRIPS = PIVOTS / STRIP;
+
+// Entry (a, b), read from the upper triangle. Nodes past the end are out of reach.
+template <class T> __device__ __forceinline__ T upper_entry(const T* matrix, int n, int a, int b) {
+    return max(a, b) < n ? matrix[i64(min(a, b)) * n + max(a, b)] : infinity<T>();
+}
+
+// A block owns a graph's square of pivots, and a thread STRIP rows of one column, in registers.
+// Each step needs only the way point's row, which by symmetry is also its column.
+template <class T>
+__global__ void __launch_bounds__(THREADS)
+    floyd_warshall_pivot(const T* __restrict__ matrices, int n, int first_pivot,
+                         T* __restrict__ squares) {
+    __shared__ T way_rows[2][PIVOTS];  // alternating between two saves a barrier a step
+    const T* matrix = matrices + i64(blockIdx.z) * n * n;
+    const int column = threadIdx.x % PIVOTS, first_row = threadIdx.x / PIVOTS * STRIP;
+
+    T strip[STRIP];
+#pragma unroll
+    for (int i = 0; i < STRIP; ++i) {
+        strip[i] = upper_entry(matrix, n, first_pivot + first_row + i, first_pivot + column);
+    }
+    for (int first_way = 0; first_way < PIVOTS; first_way += STRIP) {
+#pragma unroll
+        for (int way = 0; way < STRIP; ++way) {
+            T* way_row = way_rows[way % 2];
+            if (first_row == first_way) way_row[column] = strip[way];
+            __syncthreads();
+            const T onward = way_row[column];
+#pragma unroll
+            for (int i = 0; i < STRIP; ++i) strip[i] = fmin(strip[i], way_row[first_row + i] + onward);
+        }
+    }
+    T* square = squares + i64(blockIdx.z) * PIVOTS * PIVOTS;
+#pragma unroll
+    for (int i = 0; i < STRIP; ++i) square[(first_row + i) * PIVOTS + column] = strip[i];
+}
+
+// A block owns PIVOTS columns of the panel, and a thread STRIP rows of one column. The panel's
+// width is a whole number of tiles, so that the update needs no bounds checks to read it.
+template <class T>
+__global__ void __launch_bounds__(THREADS)
+    floyd_warshall_panel(const T* __restrict__ matrices, const T* __restrict__ squares, int n,
+                         int first_pivot, T* __restrict__ panels) {
+    __shared__ T before[PIVOTS][PIVOTS + 1];
+    const T* matrix = matrices + i64(blockIdx.z) * n * n;
+    const int first_column = blockIdx.x * PIVOTS, width = gridDim.x * PIVOTS;
+    const int column = threadIdx.x % PIVOTS, first_row = threadIdx.x / PIVOTS * STRIP;
+
+    // Left of the pivots the entries are stored transposed; the lanes follow memory either way.
+    const bool transposed = first_column < first_pivot;
+#pragma unroll
+    for (int i = 0; i < STRIP; ++i) {
+        const int pivot = transposed ? column : first_row + i;
+        const int place = transposed ? first_row + i : column;
+        before[pivot][place] = upper_entry(matrix, n, first_pivot + pivot, first_column + place);
+    }
+    __syncthreads();
+
+    const Quad<T>* square =
+        reinterpret_cast<const Quad<T>*>(squares + i64(blockIdx.z) * PIVOTS * PIVOTS);
+    T strip[STRIP];
+#pragma unroll
+    for (int i = 0; i < STRIP; ++i) strip[i] = infinity<T>();
+#pragma unroll 4
+    for (int way = 0; way < PIVOTS; ++way) {
+        const T onward = before[way][column];
+#pragma unroll
+        for (int i = 0; i < STRIP; i += 4) {
+            const Quad<T> to_way = square[(way * PIVOTS + first_row + i) / 4];
+#pragma unroll
+            for (int j = 0; j < 4; ++j) strip[i + j] = fmin(strip[i + j], to_way.at[j] + onward);
+        }
+    }
+    T* panel = panels + i64(blockIdx.z) * PIVOTS * width;
+#pragma unroll
+    for (int i = 0; i < STRIP; ++i) panel[i64(first_row + i) * width + first_column + column] = strip[i];
+}
+
+// A block owns a tile on or above the diagonal: see tile.cuh.
+template <class T>
+__global__ void __launch_bounds__(THREADS, TILE_BLOCKS<T>)
+    floyd_warshall_update(const T* __restrict__ panels, int n, T* __restrict__ matrices) {
+    if (blockIdx.x < blockIdx.y) return;
+    constexpr int DEPTH = Slice<T>::DEPTH;
+    __shared__ Slice<T> to_way, from_way;
+    const int first_row = blockIdx.y * TILE, first_column = blockIdx.x * TILE;
+    const int rows = n - first_row, columns = n - first_column, width = gridDim.x * TILE;
+    const T* panel = panels + i64(blockIdx.z) * PIVOTS * width;
+    T* tile = matrices + (i64(blockIdx.z) * n + first_row) * n + first_column;
+
+    T patch[PATCH][PATCH];
+#pragma unroll
+    for (int i = 0; i < PATCH; ++i) {
+#pragma unroll
+        for (int j = 0; j < PATCH; ++j) {
+            const bool inside = tile_row(i) < rows && tile_column(j) < columns;
+            patch[i][j] = inside ? tile[i64(tile_row(i)) * n + tile_column(j)] : T(0);
+        }
+    }
+#pragma unroll 1
+    for (int first_way = 0; first_way < PIVOTS; first_way += DEPTH) {
+        const int place = threadIdx.x % TILE;
+#pragma unroll 4
+        for (int step = threadIdx.x / TILE; step < DEPTH; step += THREADS / TILE) {
+            const T* way_row = panel + (first_way + step) * width;
+            to_way.put(step, place, way_row[first_row + place]);
+            from_way.put(step, place, way_row[first_column + place]);
+        }
+        __syncthreads();
+        fold_slices(patch, to_way, from_way, DEPTH, [](T best, T a, T b) { return fmin(best, a + b); });
+        __syncthreads();
+    }
+#pragma unroll
+    for (int i = 0; i < PATCH; ++i) {
+#pragma unroll
+        for (int j = 0; j < PATCH; ++j) {
+            const bool inside = tile_row(i) < rows && tile_column(j) < columns;
+            if (inside) tile[i64(tile_row(i)) * n + tile_column(j)] = patch[i][j];
+        }
+    }
+}
+
+// Copies the upper triangle to the lower. A block owns a square below the diagonal, and turns it
+// in shared memory so that reads and writes are both coalesced.
+template <class T> __global__ void __launch_bounds__(THREADS) mirror_upper(int n, T* matrices) {
+    if (blockIdx.x > blockIdx.y) return;
+    __shared__ T square[PIVOTS][PIVOTS + 1];
+    T* matrix = matrices + i64(blockIdx.z) * n * n;
+    const int first_row = blockIdx.y * PIVOTS, first_column = blockIdx.x * PIVOTS;
+    const int across = threadIdx.x % PIVOTS;
+
+    for (int down = threadIdx.x / PIVOTS; down < PIVOTS; down += STRIPS) {
+        square[across][down] = upper_entry(matrix, n, first_column + down, first_row + across);
+    }
+    __syncthreads();
+    for (int down = threadIdx.x / PIVOTS; down < PIVOTS; down += STRIPS) {
+        const int row = first_row + down, column = first_column + across;
+        if (column < row && row < n) matrix[i64(row) * n + column] = square[down][across];
+    }
+}
