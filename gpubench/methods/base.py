@@ -1,0 +1,54 @@
+"""What a method is given, and what it returns."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol
+
+import numpy as np
+
+from gpubench.backends.base import Array, Backend
+from gpubench.stages.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Parameters:
+    """One fit's settings. A method reads the ones that apply to it."""
+
+    d: int
+    k: int = 0
+    gamma: float = 0.0
+    kernel: str = "rbf"
+    degree: float = 3
+    coef0: float = 1.0
+    reg: float = 1e-3
+
+
+class Extension(Protocol):
+    """Embeds unseen rows. A dataclass whose arrays are on the device, so that it can be moved."""
+
+    def __call__(self, backend: Backend, X: np.ndarray) -> Array:
+        """(m, p) rows in the user's units -> (m, d) in the units of the coordinates."""
+
+
+@dataclass(frozen=True)
+class Embedding:
+    """The first d rows of `coordinates` are the embedding in d dimensions, for every d."""
+
+    coordinates: Array  # (d, n); fewer rows than asked if too few eigenvalues are positive
+    eigenvalues: np.ndarray
+    exponent: int = 0  # the coordinates times 2^exponent are in the user's units
+    details: dict[str, Any] = field(default_factory=dict)  # columns of cells.csv
+    extension: Callable[[], Extension] | None = None  # built on demand: a sweep rarely needs it
+
+    def in_user_units(self, backend: Backend) -> np.ndarray:
+        """Return the embedding on the host, (n, d)."""
+        return np.ldexp(backend.to_host(self.coordinates).T, self.exponent, order="C")
+
+
+@dataclass(frozen=True)
+class Method:
+    title: str
+    fit: Callable[[Workspace, Parameters], Embedding]
+    varies: Literal["k", "gamma"] | None  # the grid's other axis, beside d
+    # The bytes that a fit holds for each pair of rows, given the back end and the working itemsize.
+    pair_bytes: Callable[[Backend, int], int] = lambda backend, itemsize: 0

@@ -1,0 +1,49 @@
+"""Whether a method fits in memory, worked out before anything large is allocated."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gpubench.backends.base import Backend
+from gpubench.memory import format_bytes
+from gpubench.methods import get_method
+from gpubench.stages import lanczos
+from gpubench.stages.eigen import DENSE_COPIES
+
+
+class Demand(NamedTuple):
+    n: int
+    p: int
+    largest_k: int
+    largest_d: int
+    dtype: str
+
+
+class Capacity(NamedTuple):
+    needed: int  # bytes, for one fit at a time
+    batch: int  # how many fits to compute together; 0 if not even one fits
+    refusal: str
+
+
+def capacity(backend: Backend, method: str, demand: Demand) -> Capacity:
+    n, p, k, d, dtype = demand
+    pair_bytes = get_method(method).pair_bytes(backend, np.dtype(dtype).itemsize)
+    each_fit = n * n * pair_bytes + 24 * n * d
+    if n <= backend.dense_eigen_limit or not lanczos.has_room(n, d, lanczos.BLOCK):
+        solver = DENSE_COPIES * n * n * pair_bytes
+    else:
+        solver = 12 * n * lanczos.basis_size(d, lanczos.BLOCK)
+    blocks = 4 * min(backend.block_bytes, 8 * n * max(n, p))
+    shared = solver + blocks + 24 * n * p + 64 * n * k
+
+    free, needed = backend.free_bytes(), shared + each_fit
+    # A batch may take only half of what is left, which leaves room for a safer solver.
+    batch = 0 if needed > free else min(1 + (free - needed) // (2 * each_fit), backend.batch_limit)
+    rows = int(n * (free / needed) ** (0.5 if 2 * each_fit > needed else 1) * 0.9)
+    narrower = " or float32" if pair_bytes > get_method(method).pair_bytes(backend, 4) else ""
+    refusal = (
+        f"{method} on {n:,} rows needs {format_bytes(needed)} and {format_bytes(free)} is free on "
+        f"the {backend.name} back end. Use a sample of about {rows:,} rows{narrower}, "
+        "or a machine with more memory."
+    )
+    return Capacity(needed, batch, refusal)

@@ -1,0 +1,30 @@
+"""The step that Isomap and kernel PCA share: coordinates from a centred matrix of products."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gpubench.backends.base import Array, Backend
+from gpubench.stages.eigen import Eigenpairs
+
+
+def coordinates(backend: Backend, pairs: Eigenpairs) -> Array:
+    """Return the eigenvectors, each times the root of its eigenvalue."""
+    return pairs.vectors * backend.to_device(np.sqrt(pairs.values)[:, None], pairs.vectors.dtype)
+
+
+@dataclass(frozen=True)
+class Projection:
+    """Places unseen rows from their entries in the uncentred matrix (Nystrom's formula)."""
+
+    column_means: Array  # (n,)
+    axes: Array  # (n, d)
+
+    @classmethod
+    def of(cls, backend: Backend, matrix: Array, pairs: Eigenpairs, factor: float) -> "Projection":
+        axes = pairs.vectors.T * backend.to_device(factor / np.sqrt(pairs.values))
+        return cls(matrix.mean(axis=0, dtype="float64"), axes)
+
+    def __call__(self, entries: Array) -> Array:
+        entries = entries - self.column_means
+        return (entries - entries.mean(axis=1, keepdims=True)) @ self.axes

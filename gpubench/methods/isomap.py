@@ -1,0 +1,55 @@
+"""Isomap (Tenenbaum, de Silva and Langford, 2000).
+
+The top eigenvectors of -H D^2 H / 2, where D holds shortest paths in the neighbour graph and H
+subtracts the mean.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gpubench.backends.base import Array, Backend
+from gpubench.methods.base import Embedding, Method, Parameters
+from gpubench.methods.gram import Projection, coordinates
+from gpubench.stages.eigen import Symmetric, top_eigenpairs
+from gpubench.stages.neighbors import nearest
+from gpubench.stages.points import Points
+from gpubench.stages.workspace import Workspace
+
+
+def fit(work: Workspace, given: Parameters) -> Embedding:
+    backend, points = work.backend, work.points
+    distances, components, algorithm = work.geodesics(given.k)
+    with work.stage("matrix"):
+        squared = work.xp.square(distances, out=distances)
+    with work.stage("eigen"):
+        pairs = top_eigenpairs(backend, Symmetric.centred(squared, -0.5), given.d)
+        return Embedding(
+            coordinates(backend, pairs),
+            pairs.values,
+            points.exponent,
+            {"components": components, "geodesics": algorithm, "eigensolver": pairs.solver},
+            lambda: Unseen(points, given.k, squared, Projection.of(backend, squared, pairs, -0.5)),
+        )
+
+
+@dataclass(frozen=True)
+class Unseen:
+    """An unseen row reaches the graph through the best of its k neighbours."""
+
+    points: Points
+    k: int
+    squared_geodesics: Array
+    projection: Projection
+
+    def __call__(self, backend: Backend, X: np.ndarray) -> Array:
+        xp = backend.xp
+        found = nearest(backend, self.points, self.points.like(backend, X), self.k)
+        gates, steps = backend.to_device(found.indices.T), backend.to_device(found.distances.T)
+        paths = xp.full((len(X), len(self.squared_geodesics)), np.inf)
+        for gate, step in zip(gates, steps, strict=True):
+            xp.minimum(paths, xp.sqrt(self.squared_geodesics[gate]) + step[:, None], out=paths)
+        return self.projection(paths * paths)
+
+
+METHOD = Method("Isomap", fit, "k", pair_bytes=lambda backend, itemsize: itemsize)

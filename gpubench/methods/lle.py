@@ -1,0 +1,61 @@
+"""Locally linear embedding (Roweis and Saul, 2000).
+
+The bottom eigenvectors of (I - W)'(I - W) after the constant one, where row i of W rebuilds point i
+from its neighbours.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import eye_array
+from scipy.sparse.csgraph import connected_components
+
+from gpubench.backends.base import Array, Backend
+from gpubench.methods.base import Embedding, Method, Parameters
+from gpubench.stages.bottom_eigen import bottom_eigenpairs
+from gpubench.stages.graph import neighbor_matrix
+from gpubench.stages.local_weights import local_weights
+from gpubench.stages.neighbors import nearest
+from gpubench.stages.points import Points
+from gpubench.stages.workspace import Workspace
+
+
+def fit(work: Workspace, given: Parameters) -> Embedding:
+    backend, points = work.backend, work.points
+    indices = work.neighbors(given.k).indices
+    with work.stage("weights"):
+        weights = local_weights(backend, points.values, points.values, indices, given.reg)
+    with work.stage("matrix"):
+        W = neighbor_matrix(indices, weights, work.n)
+        components = connected_components(W, directed=False)[0]
+        misfit = eye_array(work.n, format="csr") - W
+    with work.stage("eigen"):
+        values, vectors, solver, null_space = bottom_eigenpairs(backend, misfit, given.d)
+    return Embedding(
+        vectors,
+        values,
+        details={"components": components, "null_space": null_space, "eigensolver": solver},
+        extension=lambda: Unseen(points, given.k, given.reg, vectors.T),
+    )
+
+
+@dataclass(frozen=True)
+class Unseen:
+    """An unseen row is the same mix of its neighbours in the embedding as in the data."""
+
+    points: Points
+    k: int
+    reg: float
+    embedding: Array  # (n, d)
+
+    def __call__(self, backend: Backend, X: np.ndarray) -> Array:
+        queries = self.points.like(backend, X)
+        indices, distances = nearest(backend, self.points, queries, self.k)
+        weights = local_weights(backend, queries, self.points.values, indices, self.reg)
+        # Regularisation would pull a training row off its own coordinates.
+        weights[distances[:, 0] == 0] = np.eye(1, self.k)
+        mix = neighbor_matrix(indices, weights, len(self.embedding))
+        return backend.sparse_operator(mix)(self.embedding)
+
+
+METHOD = Method("LLE", fit, "k", pair_bytes=lambda backend, itemsize: 8 * backend.factor_copies)

@@ -1,0 +1,66 @@
+"""The symmetric neighbour graph. Its O(nk) bookkeeping is done on the host."""
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
+
+from gpubench.backends.base import Array, Backend
+from gpubench.stages.neighbors import Neighbors
+from gpubench.stages.points import Points, row_blocks
+
+
+def neighbor_matrix(indices: np.ndarray, values: np.ndarray, n: int) -> csr_array:
+    """Return the (m, n) matrix with `values[i, j]` at row i and column `indices[i, j]`."""
+    m, k = indices.shape
+    starts = np.arange(0, m * k + 1, k, dtype=np.int32 if m * k < 2**31 else np.int64)
+    return csr_array((values.flatten(), indices.flatten(), starts), shape=(m, n))
+
+
+def connected_graph(
+    backend: Backend, points: Points, neighbors: Neighbors
+) -> tuple[csr_array, int]:
+    """Return edge lengths in both directions, and the number of components that were joined.
+
+    Each pair of components is joined by its closest pair of points, as scikit-learn does.
+    """
+    (n, k), lengths = neighbors.indices.shape, neighbors.distances.ravel()
+    # SciPy drops stored zeros, and a length may be 0. So edges carry their numbers until the end.
+    numbers = neighbor_matrix(neighbors.indices, np.arange(1, n * k + 1), n)
+    count, component = connected_components(numbers, directed=False)
+    if count > 1:
+        ends, bridge_lengths = _bridges(backend, points.values, component)
+        numbers += csr_array((n * k + 1 + np.arange(len(bridge_lengths)), ends), shape=(n, n))
+        lengths = np.concatenate([lengths, bridge_lengths])
+    union = numbers.maximum(numbers.T)
+    return csr_array((lengths[union.data - 1], union.indices, union.indptr), shape=(n, n)), count
+
+
+def _bridges(
+    backend: Backend, values: Array, component: np.ndarray
+) -> tuple[tuple[np.ndarray, np.ndarray], np.ndarray]:
+    """Return the two ends and the length of the shortest link between each pair of components."""
+    order = np.argsort(component, kind="stable").astype(np.int32)
+    sizes = np.bincount(component)
+    starts = np.cumsum(sizes) - sizes
+    grouped = values[backend.to_device(order)]
+    links = []
+    for group in range(len(sizes) - 1):
+        start, stop = starts[group], starts[group + 1]
+        partner, squared = _closest(backend, grouped[start:stop], grouped[stop:])
+        # Sorting by component and then by distance puts each later component's best first.
+        best = np.lexsort((squared, component[order[stop:]]))[starts[group + 1 :] - stop]
+        links.append((order[start + partner[best]], order[stop + best], np.sqrt(squared[best])))
+    sources, targets, lengths = map(np.concatenate, zip(*links, strict=True))
+    return (sources, targets), lengths
+
+
+def _closest(backend: Backend, members: Array, others: Array) -> tuple[np.ndarray, np.ndarray]:
+    """For each of the others, return the closest member and its squared distance."""
+    partner, squared = np.zeros(len(others), np.int64), np.full(len(others), np.inf)
+    for rows in row_blocks(backend, len(members), 8 * len(others)):
+        block = backend.squared_distances(members[rows], others)
+        lowest = backend.to_host(block.min(axis=0))
+        closer = lowest < squared
+        partner[closer] = rows.start + backend.to_host(block.argmin(axis=0))[closer]
+        squared[closer] = lowest[closer]
+    return partner, squared

@@ -1,0 +1,117 @@
+"""Block Lanczos with full reorthogonalisation and thick restarts.
+
+It is all matrix products, so one implementation serves both back ends. Vectors are rows.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from gpubench.backends.base import Array, Backend, Operator
+from gpubench.errors import SolverError
+
+BLOCK = 16
+_MAX_RESTARTS = 200
+
+
+def basis_size(count: int, block: int) -> int:
+    """The most vectors held at once in a search for `count` eigenpairs."""
+    return max(6 * count, 20 * BLOCK) + 4 * block
+
+
+def has_room(n: int, count: int, block: int) -> bool:
+    """Whether n dimensions are enough for an iteration to make sense."""
+    return n >= 3 * count + 6 * block
+
+
+def largest_eigenpairs(
+    backend: Backend,
+    apply: Operator,
+    n: int,
+    dtype: Any,
+    count: int,
+    block: int,
+    *,
+    tolerance: float,
+    spread: float = np.inf,
+) -> tuple[np.ndarray, Array]:
+    """Return the largest algebraic eigenvalues, descending, and their vectors, (count, n).
+
+    Each residual is at most `tolerance` times the largest eigenvalue in magnitude. Rounding is
+    relative to that one too, so pairs more than `spread` times smaller are left out.
+    """
+    xp, random = backend.xp, np.random.default_rng(0)
+    capacity = min(basis_size(count, block), n - block)
+    basis = xp.empty((capacity, n), dtype)
+    projection = xp.zeros((capacity, capacity), "float64")  # its lower triangle is filled
+    fresh = backend.to_device(random.standard_normal((block, n)), dtype)
+    size, next_check, restarts = 0, 3 * count + 3 * block, 0
+    while restarts <= _MAX_RESTARTS:
+        basis[size : size + block] = _orthonormal(backend, fresh, basis[:size], random)
+        newest = slice(size, size + block)
+        size += block
+        fresh = apply(basis[newest])
+        overlaps = fresh @ basis[:size].T
+        projection[newest, :size] = overlaps
+        fresh = fresh - overlaps @ basis[:size]
+
+        full = size + block > capacity
+        if size < next_check and not full:
+            continue
+        values, mixes = backend.partial_eigh(projection[:size, :size].copy(), 0, size)
+        values, mixes = backend.to_host(values)[::-1], mixes[::-1]
+        norm = np.abs(values).max()
+        wanted = count if spread == np.inf else int((values[:count] * spread >= norm).sum())
+        # A Ritz vector's residual is its share of what the newest block leaked from the basis.
+        shares = backend.to_host(mixes[:wanted, newest])
+        squared_residuals = (shares @ _gram(backend, fresh) * shares).sum(axis=1)
+        if (squared_residuals <= (tolerance * norm) ** 2).all():
+            return values[:wanted], mixes[:wanted].astype(dtype) @ basis[:size]
+
+        next_check = size + max(block, size // 5)
+        if full:
+            kept = count + (size - count) // 3
+            basis[:kept] = mixes[:kept].astype(dtype) @ basis[:size]
+            projection[:kept, :kept] = backend.to_device(np.diag(values[:kept]))
+            size, restarts = kept, restarts + 1
+    raise SolverError(f"Lanczos did not converge in {_MAX_RESTARTS} restarts")
+
+
+def refuse_hidden_copies(values: np.ndarray, block: int, tie: float) -> None:
+    """A block of b vectors finds only b copies of a repeated eigenvalue, and says nothing.
+
+    So that many ties, with smaller values after them, mean that some of those may not belong.
+    """
+    if len(values) > block:
+        tied = values[:-block] - values[block - 1 : -1] <= tie
+        if (tied & (values[:-block] - values[-1] > tie)).any():
+            raise SolverError(f"an eigenvalue is repeated at least {block} times")
+
+
+def _gram(backend: Backend, rows: Array) -> np.ndarray:
+    wide = rows.astype("float64", copy=False)
+    gram = backend.to_host(wide @ wide.T)
+    if not np.isfinite(gram).all():
+        raise SolverError("the matrix is not finite")
+    return gram
+
+
+def _orthonormal(backend: Backend, rows: Array, basis: Array, random: np.random.Generator) -> Array:
+    """Make rows that were projected off the basis once orthonormal, to it and to each other.
+
+    Normalising a nearly dependent row magnifies its rounding errors, so project and normalise until
+    that changes little. A row that holds nothing at all (the matrix has low rank) becomes random.
+    """
+    for attempt in range(8):
+        if attempt and len(basis):
+            rows = rows - (rows @ basis.T) @ basis
+        squares, directions = np.linalg.eigh(_gram(backend, rows))
+        floor = max(squares[-1] * 1e-14, 1e-60)
+        mix = directions.T / np.sqrt(np.maximum(squares, floor))[:, None]
+        rows = backend.to_device(mix, rows.dtype) @ rows
+        if attempt and squares[0] > 0.5:
+            return rows
+        if attempt >= 2 and (empty := int((squares <= floor).sum())):
+            noise = random.standard_normal((empty, rows.shape[1])) / np.sqrt(rows.shape[1])
+            rows[:empty] = backend.to_device(noise, rows.dtype)
+    raise SolverError("Lanczos could not extend its basis")

@@ -1,0 +1,96 @@
+"""Exact nearest neighbours, in blocks of rows.
+
+The ranking is by direct sums of squared differences in float64, with ties to the lower index.
+A float32 matrix product only draws up a shortlist. It yields a proven lower bound on every
+distance, so a row is accepted when its k-th exact distance is under the bound of everything that
+was left out. The other rows are measured directly against all points.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gpubench.backends.base import Array, Backend
+from gpubench.stages.points import Points, row_blocks
+
+_SPARES = 8  # shortlisted beyond k, to leave a margin for rounding and ties
+_FLOAT32 = np.finfo(np.float32)
+
+
+class Neighbors(NamedTuple):
+    """Each query's neighbours on the host, nearest first."""
+
+    indices: np.ndarray  # (m, k) int32
+    distances: np.ndarray  # (m, k) float64, in the points' units
+
+    def first(self, k: int) -> "Neighbors":
+        return Neighbors(self.indices[:, :k], self.distances[:, :k])
+
+
+def nearest_others(backend: Backend, points: Points, k: int) -> Neighbors:
+    """Return each point's k nearest other points."""
+    n = len(points.values)
+    found = nearest(backend, points, points.values, k + 1)
+    # Among equal rows a point need not come first in its own list, nor be in it at all.
+    dropped = found.indices == np.arange(n)[:, None]
+    dropped[:, -1] |= ~dropped.any(axis=1)
+    return Neighbors(*(part[~dropped].reshape(n, k) for part in found))
+
+
+def nearest(backend: Backend, points: Points, queries: Array, k: int) -> Neighbors:
+    """Return the k nearest points to each of the queries, (m, p) in the points' units."""
+    m, n = len(queries), len(points.values)
+    indices, squared = np.empty((m, k), np.int32), np.empty((m, k))
+    proven = np.zeros(m, bool)
+    if k + _SPARES < n:
+        # A query far outside the points overflows float32, fails the proof, and is redone.
+        with np.errstate(over="ignore", invalid="ignore"):
+            point_terms = _bound_terms(backend, points, points.values)
+            for rows in row_blocks(backend, m, 4 * n):
+                outcome = _from_shortlist(backend, points, point_terms, queries[rows], k)
+                indices[rows], squared[rows], proven[rows] = map(backend.to_host, outcome)
+
+    unproven = np.flatnonzero(~proven)
+    for block in row_blocks(backend, len(unproven), 8 * n):
+        redone = unproven[block]
+        direct = backend.squared_distances(queries[backend.to_device(redone)], points.values)
+        columns = backend.select_smallest(direct, k)
+        indices[redone] = backend.to_host(columns)
+        squared[redone] = backend.to_host(backend.xp.take_along_axis(direct, columns, axis=1))
+    return Neighbors(indices, np.sqrt(squared))
+
+
+def _bound_terms(backend: Backend, points: Points, rows: Array) -> Array:
+    """Return (m, p + 1) float32: centred rows, then their squared lengths less a margin.
+
+    The margin covers the worst rounding of the cast and of a dot product in any order.
+    """
+    m, p = rows.shape
+    terms = backend.xp.empty((m, p + 1), "float32")
+    for block in row_blocks(backend, m, 8 * p):
+        centred = rows[block] - points.median
+        terms[block, :p] = centred
+        terms[block, p] = (centred * centred).sum(axis=1) * (1 - (p + 8) * float(_FLOAT32.eps))
+    return terms
+
+
+def _from_shortlist(
+    backend: Backend, points: Points, point_terms: Array, queries: Array, k: int
+) -> tuple[Array, Array, Array]:
+    """Return neighbours, their squared distances, and whether each row is proven exact."""
+    xp = backend.xp
+    terms = _bound_terms(backend, points, queries)
+    own_lengths = terms[:, -1].astype("float64")
+    terms *= -2
+    terms[:, -1] = 1
+    bounds = terms @ point_terms.T  # |x|^2 - 2 q.x, to which the query's own length is added
+
+    listed = backend.select_smallest(bounds, k + _SPARES)
+    cutoff = xp.take_along_axis(bounds, listed[:, -1:], axis=1)[:, 0] + own_lengths
+    listed = xp.sort(listed, axis=1)  # so that a tie in position is a tie in index
+    exact = backend.listed_distances(queries, points.values, listed)
+    ranks = backend.select_smallest(exact, k)
+    squared = xp.take_along_axis(exact, ranks, axis=1)
+    underflow = 4 * terms.shape[1] * float(_FLOAT32.tiny)
+    proven = (squared[:, -1] < cutoff - underflow) & xp.isfinite(cutoff)
+    return xp.take_along_axis(listed, ranks, axis=1), squared, proven

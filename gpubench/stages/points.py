@@ -1,0 +1,35 @@
+"""The data on the device, in units where nothing overflows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from gpubench.backends.base import Array, Backend
+
+
+@dataclass(frozen=True)
+class Points:
+    """Rows divided by 2^exponent, which is exact and brings the widest column's range near 1."""
+
+    values: Array  # (n, p) float64, not centred: subtracting would break exact ties
+    median: Array  # (p,) of the values; unlike the mean, a few far rows do not move it
+    exponent: int
+
+    @classmethod
+    def upload(cls, backend: Backend, X: np.ndarray) -> "Points":
+        X = np.asarray(X, np.float64)
+        exponent = int(np.frexp((X.max(axis=0) / 2 - X.min(axis=0) / 2).max())[1])
+        values = np.ldexp(X, -exponent)
+        # Any central value serves, and the median of a thousand rows is far quicker to find.
+        median = np.median(values[:: max(1, len(X) // 1000)], axis=0)
+        return cls(backend.to_device(values), backend.to_device(median), exponent)
+
+    def like(self, backend: Backend, X: np.ndarray) -> Array:
+        """Return other rows in the same units, on the device."""
+        return backend.to_device(np.ldexp(np.asarray(X, np.float64), -self.exponent))
+
+
+def row_blocks(backend: Backend, rows: int, bytes_per_row: int) -> Iterator[slice]:
+    step = max(1, backend.block_bytes // bytes_per_row)
+    return (slice(start, min(start + step, rows)) for start in range(0, rows, step))
