@@ -14,11 +14,14 @@ def is_sparse(values: Any) -> bool:
     return hasattr(values, "toarray") and hasattr(values, "nnz")
 
 
+def is_on_gpu(values: Any) -> bool:
+    stored = getattr(values, "data", None) if is_sparse(values) else values
+    return hasattr(stored, "__cuda_array_interface__") and hasattr(values, "get")
+
+
 def on_host(values: Any) -> Any:
     """Copy a CuPy array, dense or sparse, from the device. Anything else passes through."""
-    stored = getattr(values, "data", None) if is_sparse(values) else values
-    on_device = hasattr(stored, "__cuda_array_interface__") and hasattr(values, "get")
-    return values.get() if on_device else values
+    return values.get() if is_on_gpu(values) else values
 
 
 def as_matrix(values: Any, name: str) -> np.ndarray:

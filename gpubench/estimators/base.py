@@ -1,0 +1,144 @@
+"""What the estimators share: validation, back ends, blocks and pickling."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import fields, is_dataclass, replace
+from numbers import Integral
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from scipy.sparse import coo_array, issparse
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils.validation import check_is_fitted, check_scalar, validate_data
+
+from gpubench.backends.base import Array
+from gpubench.backends.choice import choose_backend
+from gpubench.data.matrix import as_matrix, is_on_gpu, on_host
+from gpubench.errors import InputError
+from gpubench.methods import get_method
+from gpubench.methods.base import Embedding, Parameters
+from gpubench.methods.capacity import Demand, capacity
+from gpubench.stages.points import row_blocks
+from gpubench.stages.workspace import Workspace
+
+
+class ManifoldEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+    _method: ClassVar[str]
+    backend: str
+    n_components: Any
+
+    def _parameters(self, n: int, p: int) -> Parameters:
+        """Check the estimator's own parameters against data of this shape."""
+        raise NotImplementedError
+
+    def _describe(self, embedding: Embedding, given: Parameters) -> None:
+        """Set the fitted attributes that are particular to the method."""
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Embed X, (n, p). `y` is ignored."""
+        rows = self._validated(X, reset=True, ensure_min_samples=2)
+        X, dtype = as_matrix(rows, "X"), rows.dtype
+        if (X[0] == X).all():
+            raise InputError(f"All {len(X):,} rows are equal, so there is nothing to embed.")
+        given, backend = self._parameters(*X.shape), choose_backend(self.backend).backend
+        room = capacity(
+            backend, self._method, Demand(len(X), X.shape[1], given.k, given.d, dtype.name)
+        )
+        if not room.batch:
+            raise InputError(room.refusal)
+
+        embedding = get_method(self._method).fit(Workspace(backend, X, dtype.name), given)
+        assert embedding.extension is not None
+        self._extension, self._exponent = embedding.extension(), embedding.exponent
+        self._training_rows, self.backend_ = len(X), backend.name
+        positive = len(embedding.coordinates)
+        self._n_features_out = positive if self.n_components is None else given.d
+        if positive < self._n_features_out:
+            warnings.warn(
+                f"Only {positive} eigenvalues are positive, so the other {given.d - positive} of "
+                f"n_components={given.d} columns are zero.",
+                stacklevel=2,
+            )
+        self.embedding_ = self._padded(embedding.in_user_units(backend), dtype)
+        self._describe(embedding, given)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> Any:
+        """Return the embedding of X, (n, n_components): on the GPU if X is."""
+        return _beside(X, self.fit(X).embedding_.copy())
+
+    def transform(self, X: Any) -> Any:
+        """Embed unseen rows, (m, p), a block at a time."""
+        check_is_fitted(self)
+        rows, backend = self._validated(X, reset=False), choose_backend(self.backend).backend
+        extension = self._extension
+        if backend.name != self.backend_:
+            extension = _with_arrays(extension, on_host)
+        extension = _with_arrays(extension, backend.to_device)
+        blocks = [
+            backend.to_host(extension(backend, as_matrix(rows[block], "X")))
+            for block in row_blocks(
+                backend, rows.shape[0], 8 * max(self._training_rows, rows.shape[1])
+            )
+        ]
+        return _beside(
+            X, self._padded(np.ldexp(np.concatenate(blocks), self._exponent), rows.dtype)
+        )
+
+    def _validated(self, X: Any, **checks: Any) -> Any:
+        dtypes = [np.float64, np.float32]
+        rows = validate_data(
+            self, on_host(X), accept_sparse="csr", dtype=dtypes, ensure_all_finite=False, **checks
+        )
+        _refuse_gaps(rows)
+        return rows
+
+    def _padded(self, coordinates: np.ndarray, dtype: np.dtype) -> np.ndarray:
+        missing = self._n_features_out - coordinates.shape[1]
+        return np.pad(coordinates.astype(dtype, copy=False), ((0, 0), (0, missing)))
+
+    def _counted(self, name: str, n: int, most: float = np.inf) -> int:
+        value = int(check_scalar(getattr(self, name), name, Integral, min_val=1))
+        if value > most:
+            raise InputError(f"{name}={value} is too large for n_samples={n}; the most is {most}.")
+        return value
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Pickle host arrays only, so that a fit made on a GPU loads anywhere."""
+        return {
+            name: _with_arrays(value, on_host) for name, value in super().__getstate__().items()
+        }
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+def _beside(X: Any, result: np.ndarray) -> Any:
+    """Return the result on the GPU if X is there."""
+    if not is_on_gpu(X):
+        return result
+    import cupy
+
+    return cupy.asarray(result)
+
+
+def _with_arrays(value: Any, move: Callable[[Array], Array]) -> Any:
+    """Return `value` with `move` applied to each array in it, through nested dataclasses."""
+    if is_dataclass(value) and not isinstance(value, type):
+        parts = {part.name: _with_arrays(getattr(value, part.name), move) for part in fields(value)}
+        return replace(value, **parts)
+    return move(value) if getattr(value, "ndim", 0) else value
+
+
+def _refuse_gaps(rows: Any) -> None:
+    if not np.isfinite(rows.data if issparse(rows) else rows).all():
+        entries = coo_array(rows)
+        at = np.isfinite(entries.data).argmin()
+        value = "NaN" if np.isnan(entries.data[at]) else entries.data[at]
+        raise InputError(
+            f"X is {value} at row {entries.row[at]}, column {entries.col[at]} (counting from 0). "
+            "Drop such rows or fill the values in first."
+        )
