@@ -1,3 +1,42 @@
 """Time and score manifold learning over a whole grid of settings, on a GPU or a CPU."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from gpubench.api import sweep
+    from gpubench.errors import InputError
+    from gpubench.estimators import Isomap, KernelPCA, LocallyLinearEmbedding
+    from gpubench.grid.results import SweepResult, load
+
 __version__ = "0.1.0"
+__all__ = [
+    "InputError",
+    "Isomap",
+    "KernelPCA",
+    "LocallyLinearEmbedding",
+    "SweepResult",
+    "load",
+    "sweep",
+]
+
+# Loaded on first use, so that the command starts fast.
+_HOMES = {
+    "InputError": "errors",
+    "Isomap": "estimators",
+    "KernelPCA": "estimators",
+    "LocallyLinearEmbedding": "estimators",
+    "SweepResult": "grid.results",
+    "load": "grid.results",
+    "sweep": "api",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,58 @@
+"""`gpubench doctor`."""
+
+import argparse
+from typing import TYPE_CHECKING
+
+from gpubench.cli.text import plain
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "Exits with 1 if a GPU is found and fails the check."
+
+
+def run(args: argparse.Namespace, console: "Console") -> int:
+    from gpubench.backends.choice import NoGpuError, check_gpu, find_gpu
+    from gpubench.backends.cpu.backend import CpuBackend
+    from gpubench.backends.cuda import catalog
+    from gpubench.grid import provenance
+    from gpubench.memory import format_bytes
+
+    def show(label: str, text: str, style: str | None = None) -> None:
+        console.print(plain(f"{label:<10}{text}"), style=style)
+
+    cpu = CpuBackend()
+    host = provenance.machine(cpu)
+    show("System", f"{host['system']}, {format_bytes(cpu.free_bytes())} of memory free")
+    show("CPU", f"{host['cpu']['device']}, {host['cpu']['threads']} threads")
+    show("BLAS", "; ".join(host["blas"]) or "not identified")
+    show(
+        "Versions", ", ".join(f"{name} {number}" for name, number in provenance.versions().items())
+    )
+    show(
+        "Kernels",
+        f"{len(catalog.KERNELS)} in {catalog.kernel_folder()} ({catalog.source_digest()[:8]})",
+    )
+    try:
+        gpu = find_gpu()
+    except NoGpuError as error:
+        show("GPU", f"none usable: {error.cause}. {error.remedy}")
+        console.print("Sweeps will run on the CPU.")
+        return 0
+
+    card = gpu.describe()
+    free, total = format_bytes(gpu.free_bytes()), format_bytes(card.pop("memory_bytes"))
+    show("GPU", f"{card.pop('device')}, {free} of {total} free")
+    show("", ", ".join(f"{name.replace('_', ' ')} {value}" for name, value in card.items()))
+    with console.status("Checking every kernel against the CPU"):
+        outcomes = check_gpu(gpu)
+    for name, dtype, fault in outcomes:
+        if fault:
+            show("FAILED", f"{name}, {dtype}: {fault}", "red")
+        else:
+            show("ok", f"{name}, {dtype}")
+    failed = any(outcome.fault for outcome in outcomes)
+    console.print("This GPU will not be used." if failed else "Sweeps will run on this GPU.")
+    return int(failed)

@@ -1,0 +1,61 @@
+"""The entry point: parse, dispatch, and turn errors into exit statuses.
+
+A command is a module of this package with `add_arguments(parser)` and `run(args, console)`. It
+loads NumPy and the rest only inside `run`, which keeps `--help` quick.
+"""
+
+import argparse
+import io
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+import gpubench
+from gpubench.cli.text import plain
+from gpubench.errors import InputError
+
+COMMANDS = {
+    "sweep": "time and score every (method, k, d) cell beside raw k-means",
+    "compare": "time each stage on our CPU and GPU code, scikit-learn and cuML",
+    "splits": "see whether a choice of k and d carries over to other rows",
+    "features": "describe a folder of photographs by 144 features each",
+    "report": "rebuild the HTML report of saved results, or put several side by side",
+    "doctor": "show the machine and check every GPU kernel against the CPU",
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}. See {self.prog} --help.")
+
+
+def parse(argv: Sequence[str]) -> argparse.Namespace:
+    parser = _Parser(prog="gpubench", description=gpubench.__doc__)
+    parser.add_argument("--version", action="version", version=f"gpubench {gpubench.__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if name in argv[:1]:
+            module = import_module(f"gpubench.cli.{name}")
+            module.add_arguments(command)
+            command.set_defaults(run=module.run, argv=["gpubench", *argv])
+    return parser.parse_args(argv)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Return 0 when done, 1 if a cell or a check failed, 2 on bad input, 130 if interrupted."""
+    try:
+        args = parse(sys.argv[1:] if argv is None else argv)
+        from rich.console import Console
+
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
+        # With no markup, a user's `[red]` stays text wherever it is printed.
+        return args.run(args, Console(markup=False, emoji=False, highlight=False, soft_wrap=True))
+    except InputError as error:
+        print(f"gpubench: {plain(str(error))}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("gpubench: interrupted.", file=sys.stderr)
+        return 130

@@ -1,0 +1,55 @@
+"""What the user sees while a sweep runs. A pipe gets the sentences and no animation."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from rich import progress
+from rich.console import Console
+
+from gpubench.backends.choice import Choice, choose_backend
+from gpubench.cli.text import plain
+from gpubench.grid.cells import Cell
+from gpubench.grid.job import Listener
+
+
+def announce_backend(name: str, console: Console) -> Choice:
+    choice = choose_backend(name, lambda: console.print("Checking this GPU's kernels, once..."))
+    facts = choice.backend.describe()
+    threads = f", {facts['threads']} threads" if "threads" in facts else ""
+    console.print(
+        plain(f"Back end: {choice.backend.name} ({facts['device']}{threads}); {choice.reason}.")
+    )
+    return choice
+
+
+class _Bar(Listener):
+    def __init__(self, bar: progress.Progress) -> None:
+        self._bar, self._task = bar, bar.add_task("starting", total=None)
+
+    def reusing(self, cells: Sequence[Cell]) -> None:
+        dates = sorted({cell.measured_at[:16].replace("T", " ") for cell in cells})
+        when = dates[0] if len(dates) == 1 else f"{dates[0]} to {dates[-1]}"
+        self._bar.console.print(
+            f"Reusing {len(cells)} finished cells, timed {when} UTC; --fresh times them again."
+        )
+
+    def working(self, activity: str, done: int, total: int) -> None:
+        self._bar.update(self._task, description=activity, completed=done, total=total)
+
+
+@contextmanager
+def showing_progress(console: Console) -> Iterator[Listener]:
+    bar = progress.Progress(
+        progress.SpinnerColumn(),
+        progress.TextColumn("{task.description:<22}", markup=False),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeElapsedColumn(),
+        progress.TimeRemainingColumn(),
+        console=console,
+        transient=True,
+        refresh_per_second=5,
+        disable=not console.is_terminal,
+    )
+    with bar:
+        yield _Bar(bar)

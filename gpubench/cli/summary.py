@@ -1,0 +1,95 @@
+"""The tables that end a sweep."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from gpubench.cli.text import plain
+from gpubench.grid.cells import Cell
+from gpubench.grid.results import SweepResult
+from gpubench.methods import get_method
+
+_COLUMN_WIDTH, _HEADING_WIDTH = 6, 10
+
+
+def print_summary(result: SweepResult, console: Console) -> None:
+    score = "graph_score" if result.labels is None else "accuracy"
+    for method in result.run["settings"]["method"]:
+        cells = [cell for cell in result.cells if cell.method == method]
+        _print_grid(cells, score, getattr(result.raw, score), console)
+    console.print()
+    _print_notes(result.cells, console)
+    _print_times(result, console)
+
+
+def _print_grid(
+    cells: Sequence[Cell], score: str, yardstick: float | None, console: Console
+) -> None:
+    method = get_method(cells[0].method)
+    against = "" if yardstick is None else f"; * beats raw k-means, {100 * yardstick:.1f}"
+    unit = "accuracy, %" if score == "accuracy" else "graph score x 100"
+    console.print()
+    console.print(Text.assemble((method.title, "bold"), f": {unit}{against}"))
+
+    best = max((getattr(cell, score) for cell in cells if cell.status == "ok"), default=None)
+
+    def shown(cell: Cell) -> Text:
+        if cell.status != "ok":
+            return Text("- ", "dim") if cell.status == "skipped" else Text("fail ", "red")
+        value = getattr(cell, score)
+        ahead = yardstick is not None and value > yardstick
+        style = ("green " if ahead else "") + ("bold underline" if value == best else "")
+        return Text.assemble((f"{100 * value:.1f}", style), "*" if ahead else " ")
+
+    by_place = {(cell.fit, cell.d): cell for cell in cells}
+    fits, dimensions = (list(dict.fromkeys(axis)) for axis in zip(*by_place, strict=True))
+    axis = "k" if fits[0].k else "gamma" if fits[0].gamma else ""
+    per_table = max(1, (console.width - _HEADING_WIDTH) // (_COLUMN_WIDTH + 1))
+    for start in range(0, len(dimensions), per_table):
+        part = dimensions[start : start + per_table]
+        table = Table(box=None, padding=(0, 0, 0, 1))
+        for heading in (f"{axis} \\ d" if axis else "d", *(f"{d} " for d in part)):
+            table.add_column(heading, justify="right", no_wrap=True)
+        for fit in fits:
+            heading = str(fit.k) if fit.k else f"{fit.gamma:.3g}" if fit.gamma else ""
+            table.add_row(heading, *(shown(by_place[fit, d]) for d in part))
+        console.print(table)
+
+
+def _print_notes(cells: Sequence[Cell], console: Console) -> None:
+    noted = Counter((cell.method, cell.status, cell.note) for cell in cells if cell.note)
+    # Failures first, and each in full; cells.csv has the rest.
+    failures = [entry for entry in noted.items() if entry[0][1] == "failed"]
+    others = [entry for entry in noted.items() if entry[0][1] != "failed"]
+    for (method, status, note), count in failures + others[:4]:
+        what = f"{count} {method} {'cell' if count == 1 else 'cells'}"
+        line = what + (f": {note}" if status == "ok" else f" {status}: {note}")
+        console.print(plain(line), style="red" if status == "failed" else None)
+    if others[4:]:
+        console.print(
+            f"{sum(count for _, count in others[4:])} more cells have a note in cells.csv."
+        )
+    apart = {cell.k: cell.components for cell in cells if (cell.components or 1) > 1}
+    if apart:
+        counts = ", ".join(f"{count} components at k={k}" for k, count in apart.items())
+        joined = any(cell.geodesics for cell in cells)
+        remedy = " Isomap joins them at their closest points." if joined else ""
+        console.print(f"The neighbour graph has {counts}.{remedy}")
+
+
+def _print_times(result: SweepResult, console: Console) -> None:
+    stages = result.stage_seconds()
+    table = Table(box=None, padding=(0, 1, 0, 0))
+    for stage in stages:
+        table.add_column(stage, justify="right")
+    table.add_row(*(f"{seconds:.3f}" for seconds in stages.values()))
+    algorithms = sorted({cell.geodesics for cell in result.cells if cell.geodesics})
+    by = f"; geodesics by {' and '.join(algorithms)}" if algorithms else ""
+    console.print(
+        f"Computed in {result.run['seconds']:.2f} s, after {result.run['compile_seconds']:.2f} s "
+        f"to compile or load kernels{by}. Seconds per stage:"
+    )
+    console.print(table)

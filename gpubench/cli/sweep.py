@@ -1,0 +1,51 @@
+"""`gpubench sweep`."""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from gpubench.cli.dataset import add_data_arguments, read_dataset
+from gpubench.cli.options import add_backend_argument, add_grid_arguments, read_settings
+from gpubench.cli.text import plain
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_data_arguments(parser)
+    add_grid_arguments(parser)
+    add_backend_argument(parser)
+    parser.add_argument(
+        "--out", type=Path, metavar="DIR", help="results folder (default: one in gpubench-results/)"
+    )
+    parser.add_argument(
+        "--fresh",
+        action="store_true",
+        help="replace the folder's results and time everything again",
+    )
+
+
+def run(args: argparse.Namespace, console: "Console") -> int:
+    from gpubench.cli.progress import announce_backend, showing_progress
+    from gpubench.cli.summary import print_summary
+    from gpubench.grid.folder import claim_folder
+    from gpubench.grid.job import Job, prepare
+    from gpubench.memory import format_bytes
+
+    settings = read_settings(args)
+    dataset, plan = prepare(read_dataset(args, console), settings)
+    job = Job(dataset, plan, announce_backend(args.backend, console))
+    out = args.out or job.default_folder()
+    with claim_folder(out, job.identity(), args.fresh) as folder:
+        needed = max(one.needed for one in job.capacities.values() if one.batch)
+        console.print(
+            f"Grid: {plan.cell_count():,} cells of {', '.join(settings.methods)}; {plan.clusters} "
+            f"clusters; about {format_bytes(needed)} of memory.",
+            *plan.notes,
+        )
+        with showing_progress(console) as listener:
+            result = job.run(folder, listener, args.argv)
+    print_summary(result, console)
+    console.print(plain(f"Saved in {out}"))
+    return int(any(cell.status == "failed" for cell in result.cells))

@@ -1,0 +1,1 @@
+"""The grid of cells: planning it, running it and storing it."""

@@ -1,0 +1,85 @@
+"""The finished fits of a sweep in progress.
+
+They live in SQLite, so each is stored whole or not at all, and memory does not grow with the grid.
+"""
+
+import io
+import json
+import sqlite3
+from dataclasses import asdict, dataclass, field
+
+import numpy as np
+
+from gpubench.grid.cells import Cell, apportion
+from gpubench.grid.plan import Fit
+from gpubench.stages.clock import Span
+
+
+@dataclass
+class Record:
+    """Everything that came of one fit."""
+
+    fit: Fit
+    timed: list[tuple[Cell, list[Span]]]
+    settled: bool = True  # False after a failure or a lack of memory, which a rerun tries again
+    clusters: dict[int | None, np.ndarray] = field(default_factory=dict)  # by d
+    embedding: np.ndarray | None = None  # (n, largest d) in the user's units
+
+
+class Journal:
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._database = database
+        database.executescript(
+            """
+            CREATE TABLE IF NOT EXISTS fits (fit TEXT PRIMARY KEY, settled INTEGER, cells TEXT);
+            CREATE TABLE IF NOT EXISTS arrays (name TEXT PRIMARY KEY, content BLOB);
+            """
+        )
+
+    def add(self, record: Record) -> None:
+        timed = [(asdict(cell), [asdict(span) for span in spans]) for cell, spans in record.timed]
+        arrays = {_name(record.fit, "clusters", d): labels for d, labels in record.clusters.items()}
+        if record.embedding is not None:
+            # By column, so that reading a small d is cheap and no value nears SQLite's size limit.
+            arrays |= {
+                _name(record.fit, "axis", i): axis for i, axis in enumerate(record.embedding.T)
+            }
+        with self._database:
+            row = (json.dumps(record.fit), record.settled, json.dumps(timed))
+            self._database.execute("REPLACE INTO fits VALUES (?, ?, ?)", row)
+            blobs = ((name, npy_bytes(array)) for name, array in arrays.items())
+            self._database.executemany("REPLACE INTO arrays VALUES (?, ?)", blobs)
+
+    def settled(self) -> set[Fit]:
+        rows = self._database.execute("SELECT fit FROM fits WHERE settled")
+        return {Fit(*json.loads(fit)) for (fit,) in rows}
+
+    def cells(self) -> list[Cell]:
+        """Return the cells so far, with their times."""
+        timed = [
+            (Cell(**cell), [Span(**span) for span in spans])
+            for (cells,) in self._database.execute("SELECT cells FROM fits")
+            for cell, spans in json.loads(cells)
+        ]
+        apportion(timed)
+        return [cell for cell, _ in timed]
+
+    def clusters(self, cell: Cell) -> np.ndarray:
+        return self._array(_name(cell.fit, "clusters", cell.d))
+
+    def embedding(self, fit: Fit, d: int) -> np.ndarray:
+        return np.column_stack([self._array(_name(fit, "axis", i)) for i in range(d)])
+
+    def _array(self, name: str) -> np.ndarray:
+        query = self._database.execute("SELECT content FROM arrays WHERE name = ?", (name,))
+        return np.load(io.BytesIO(query.fetchone()[0]))
+
+
+def npy_bytes(array: np.ndarray) -> bytes:
+    stream = io.BytesIO()
+    np.save(stream, array)
+    return stream.getvalue()
+
+
+def _name(fit: Fit, kind: str, number: int | None) -> str:
+    return json.dumps([*fit, kind, number])

@@ -1,0 +1,153 @@
+"""Computing cells: fit a batch of embeddings, cluster all their cells together, score each."""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from functools import cached_property
+
+import numpy as np
+
+from gpubench.backends.base import Array, Backend
+from gpubench.data.dataset import Dataset
+from gpubench.grid.cells import Cell
+from gpubench.grid.journal import Record
+from gpubench.grid.plan import RAW, Fit, Plan
+from gpubench.methods import get_method
+from gpubench.scores import agreement, graph_score
+from gpubench.stages.clock import Span
+from gpubench.stages.kmeans import Problem, cluster
+from gpubench.stages.workspace import Workspace
+
+
+@dataclass
+class _Fitted:
+    record: Record
+    coordinates: Array = None  # (d, n) on the device, for k-means
+    spans: list[Span] = field(default_factory=list)
+
+    def living(self) -> list[tuple[Cell, list[Span]]]:
+        return [(cell, spans) for cell, spans in self.record.timed if cell.status == "ok"]
+
+
+def cell_seed(seed: int, cell: Cell) -> list[int]:
+    """Gamma is left out: it changes with the data's units, and the clusters must not."""
+    return [seed, zlib.crc32(cell.method.encode()), cell.k or 0, cell.d or 0]
+
+
+class Runner:
+    def __init__(self, backend: Backend, dataset: Dataset, plan: Plan) -> None:
+        self._backend, self._dataset, self._plan = backend, dataset, plan
+        self._score_k = min(graph_score.NEIGHBORS, len(dataset.X) - 1)
+        settings, largest_k = plan.settings, max(self._score_k, *plan.k, 1)
+        self.work = Workspace(backend, dataset.X, settings.dtype, largest_k, settings.geodesics)
+
+    def run(self, fits: Sequence[Fit]) -> list[Record]:
+        """Compute some fits of one method. A failure ends only the cells that depended on it."""
+        self.work.expect([fit.k for fit in fits if fit.k])
+        batch = [self._embed(fit) for fit in fits]
+        try:
+            self._cluster_and_score([fitted for fitted in batch if fitted.living()])
+        except Exception as error:
+            for fitted in batch:
+                _fail(fitted, error)
+        for fitted in batch:
+            for _, spans in fitted.living() or fitted.record.timed:
+                spans += fitted.spans
+        return [fitted.record for fitted in batch]
+
+    def skip(self, fit: Fit, note: str) -> Record:
+        record = self._blank(fit)
+        record.settled = False
+        for cell, _ in record.timed:
+            cell.status, cell.note = "skipped", note
+        return record
+
+    def _blank(self, fit: Fit) -> Record:
+        now, name = datetime.now(UTC).isoformat(timespec="seconds"), self._backend.name
+        cells = [Cell(*fit, d, backend=name, measured_at=now) for d in self._plan.dimensions(fit)]
+        return Record(fit, [(cell, []) for cell in cells])
+
+    def _embed(self, fit: Fit) -> _Fitted:
+        fitted, work = _Fitted(self._blank(fit)), self.work
+        try:
+            if fit.method == RAW:
+                with work.stage("transfer"):
+                    centred = work.points.values - work.points.median
+                    fitted.coordinates = self._backend.to_device(centred.T, work.dtype)
+            else:
+                self._embed_by_method(fitted)
+        except Exception as error:
+            _fail(fitted, error)
+        fitted.spans = work.take_spans()
+        return fitted
+
+    def _embed_by_method(self, fitted: _Fitted) -> None:
+        record = fitted.record
+        embedding = get_method(record.fit.method).fit(self.work, self._plan.parameters(record.fit))
+        with self.work.stage("transfer"):
+            fitted.coordinates = embedding.coordinates.astype(self.work.dtype, copy=False)
+            record.embedding = embedding.in_user_units(self._backend)
+        available = len(fitted.coordinates)
+        for cell, _ in record.timed:
+            for column, value in embedding.details.items():
+                setattr(cell, column, value)
+            if cell.d and cell.d > available:
+                counted = "eigenvalue is" if available == 1 else "eigenvalues are"
+                cell.status, cell.note = "skipped", f"only {available} {counted} positive"
+
+    def _cluster_and_score(self, batch: Sequence[_Fitted]) -> None:
+        if not batch:
+            return
+        plan, clock = self._plan, self.work.clock
+        members = [(index, *timed) for index, one in enumerate(batch) for timed in one.living()]
+        problems = [
+            Problem(index, cell.d or self.work.p, cell_seed(plan.settings.seed, cell))
+            for index, cell, _ in members
+        ]
+        with clock.span("kmeans") as span:
+            embeddings = [fitted.coordinates for fitted in batch]
+            solved = cluster(
+                self._backend, embeddings, problems, plan.clusters, plan.settings.n_init
+            )
+        shares = span.divided([one.work for one in solved])
+
+        judge, first_copies, shared_spans = self._scoring
+        for (index, cell, spans), clustering, share in zip(members, solved, shares, strict=True):
+            with clock.span("score") as scoring:
+                labels = clustering.labels[first_copies]
+                batch[index].record.clusters[cell.d] = labels
+                cell.graph_score = judge(labels)
+                self._score_against_classes(cell, labels)
+            spans += [share, scoring, *shared_spans]
+            found = np.count_nonzero(np.bincount(labels))
+            if found < plan.clusters:
+                cell.note = f"found {found} clusters of the {plan.clusters} asked for"
+
+    def _score_against_classes(self, cell: Cell, labels: np.ndarray) -> None:
+        if self._dataset.labels is not None:
+            table = agreement.contingency(self._dataset.labels, labels)
+            cell.accuracy = agreement.accuracy(table)
+            cell.nmi, cell.ari = agreement.nmi(table), agreement.ari(table)
+
+    @cached_property
+    def _scoring(self) -> tuple[graph_score.GraphScore, np.ndarray, list[Span]]:
+        """Return the label-free judge, the row whose cluster each row takes, and their cost."""
+        neighbors = self.work.neighbors(self._score_k)
+        # A search at the grid's largest k is charged to the methods that need it.
+        searched = [span for span in self.work.take_spans()[1:] if not self._plan.k]
+        with self.work.clock.span("score") as span:
+            judge = graph_score.GraphScore(neighbors)
+            rows = np.arange(self.work.n)
+            twins = np.where(neighbors.distances[:, 0] == 0, neighbors.indices[:, 0], rows)
+            first_copies = np.minimum(rows, twins)
+            # With clusters to spare, k-means would split equal rows by their rounding errors.
+            if np.count_nonzero(first_copies == rows) > self._plan.clusters:
+                first_copies = rows
+        return judge, first_copies, [*searched, span]
+
+
+def _fail(fitted: _Fitted, error: Exception) -> None:
+    fitted.record.settled = False
+    for cell, _ in fitted.living():
+        cell.status, cell.note = "failed", " ".join(f"{type(error).__name__}: {error}".split())

@@ -1,0 +1,86 @@
+"""Back ends for the tests: the CPU, the CUDA code on the emulator, and any real GPU."""
+
+from contextlib import contextmanager
+from functools import cache
+
+import pytest
+from hypothesis import settings
+
+from gpubench.backends import choice
+from gpubench.backends.cpu.backend import CpuBackend
+from gpubench.backends.cuda.backend import CudaBackend
+from tests.emulation.requirements import require
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=25)
+settings.load_profile("seeded")
+
+CUDA = [
+    pytest.param("emulated", marks=pytest.mark.emulated),
+    pytest.param("gpu", marks=pytest.mark.gpu),
+]
+
+
+@cache
+def missing_gpu():
+    try:
+        choice.find_gpu()
+    except choice.NoGpuError as error:
+        return f"no GPU: {error.cause}"
+    return None
+
+
+@contextmanager
+def emulated_device(**options):
+    require("g++", "cupy")
+    from tests.emulation import standin
+
+    with standin.installed(**options) as device:
+        yield device
+
+
+@contextmanager
+def opened(kind, **options):
+    if kind == "cpu":
+        yield CpuBackend()
+    elif kind == "emulated":
+        with emulated_device(**options):
+            yield CudaBackend()
+    elif missing_gpu():
+        pytest.skip(missing_gpu())
+    else:
+        yield CudaBackend()
+
+
+@pytest.fixture(params=["cpu", *CUDA])
+def backend(request):
+    """Each back end, for tests of kernels: the emulator checks races and bounds."""
+    with opened(request.param, checked=True, order="shuffled") as made:
+        yield made
+
+
+@pytest.fixture(params=["cpu", *CUDA])
+def quick_backend(request):
+    """Each back end, for tests of whole methods: the emulator runs unchecked, and much faster."""
+    with opened(request.param, checked=False) as made:
+        yield made
+
+
+@pytest.fixture(params=CUDA)
+def cuda(request):
+    with opened(request.param, checked=False) as made:
+        yield made
+
+
+@pytest.fixture
+def device():
+    """The emulated card, which counts launches and lets a test set its free memory."""
+    with emulated_device(checked=False) as emulated:
+        yield emulated
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_record_of_passed_checks(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        folder = tmp_path_factory.mktemp("cache")
+        patch.setattr(choice, "cache_folder", lambda: folder)
+        yield
