@@ -1,0 +1,1 @@
+"""Saved results to HTML pages and figure files. Nothing here measures or scores."""

@@ -1,0 +1,65 @@
+"""What any run.json says about the data, the settings, the machine and the command."""
+
+import shlex
+from pathlib import PurePath
+from typing import Any
+
+from gpubench.data.phrases import counted
+from gpubench.report.formats import size
+
+Run = dict[str, Any]
+
+
+def data_name(run: Run) -> str:
+    return PurePath(run["data"]["source"]).name or run["data"]["source"]
+
+
+def data_shape(run: Run) -> str:
+    classes = len(run["data"].get("classes") or ())
+    labels = counted(classes, "class", "classes") if classes else "no labels"
+    return f"{counted(run['n'], 'row')}, {counted(run['p'], 'feature')}, {labels}"
+
+
+def device_name(run: Run) -> str:
+    return f"{run['backend']}: {run['machine']['device']['device']}"
+
+
+def facts(run: Run) -> dict[str, str]:
+    """A line for each fact that the run has."""
+    machine = run["machine"]
+    card = machine.get("device") if machine.get("device") != machine.get("cpu") else None
+    lines = {
+        "Command": shlex.join(run.get("argv") or ()),
+        "Data": f"{run['data']['source']}: {data_shape(run)}",
+        "Notes": " ".join(run["data"].get("notes") or ()),
+        "Fingerprint": run["data"].get("fingerprint"),
+        "Settings": spelled(run["settings"]),
+        "Back end": "; ".join(filter(None, (run.get("backend"), run.get("backend_reason")))),
+        "GPU": spelled(card),
+        "GPU readings": spelled(run.get("gpu")),
+        "CPU": spelled(machine.get("cpu")),
+        "BLAS": "; ".join(machine.get("blas") or ()),
+        "System": machine.get("system"),
+        "Versions": spelled(run["versions"]),
+        "Finished": run.get("finished_at", "").replace("T", " ").replace("+00:00", " UTC"),
+    }
+    return {name: line for name, line in lines.items() if line}
+
+
+def spelled(value: Any) -> str:
+    """Any part of a run.json, as a line of text."""
+    if isinstance(value, dict):
+        known = ((key, part) for key, part in value.items() if part not in (None, [], ""))
+        return "; ".join(_entry(key, part) for key, part in known)
+    if isinstance(value, list):
+        return ", ".join(map(spelled, value))
+    if isinstance(value, float):
+        return f"{value:.4g}"
+    return "" if value is None else str(value)
+
+
+def _entry(key: str, value: Any) -> str:
+    if key == "device":
+        return spelled(value)
+    text = size(value) if key.endswith("_bytes") else spelled(value)
+    return f"{key.removesuffix('_bytes').replace('_', ' ')} {text}"
