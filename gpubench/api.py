@@ -29,6 +29,7 @@ def sweep(
     geodesics: str = "auto",
     n_init: int = 10,
     seed: int = 0,
+    quality: str = "finalists",
     out: str | Path | None = None,
     fresh: bool = False,
 ) -> SweepResult:
@@ -63,6 +64,7 @@ def sweep(
         geodesics=geodesics,
         n_init=n_init,
         seed=seed,
+        quality=quality,
     )
     dataset = from_arrays(X, y)
     for note in dataset.notes:  # a DataFrame's text or label column was left out, say

@@ -44,6 +44,14 @@ def add_grid_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--n-init", type=int, default=10, metavar="N", help="k-means restarts (default: 10)")
     add("--seed", type=int, default=0, help="(default: 0)")
+    if parser.prog.endswith("sweep"):  # no other command measures quality
+        add(
+            "--quality",
+            choices=("finalists", "all"),
+            default="finalists",
+            help="the cells that get trustworthiness, continuity and residual variance "
+            "(default: finalists)",
+        )
 
 
 def add_backend_argument(parser: argparse.ArgumentParser) -> None:

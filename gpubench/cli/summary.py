@@ -7,6 +7,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from gpubench.cli.answer import print_answer, say
 from gpubench.cli.text import plain
 from gpubench.grid.cells import Cell
 from gpubench.grid.results import SweepResult
@@ -23,6 +24,7 @@ def print_summary(result: SweepResult, console: Console) -> None:
     console.print()
     _print_notes(result.cells, console)
     _print_times(result, console)
+    print_answer(result, console)
 
 
 def _print_grid(
@@ -67,17 +69,17 @@ def _print_notes(cells: Sequence[Cell], console: Console) -> None:
     for (method, status, note), count in failures + others[:4]:
         what = f"{count} {method} {'cell' if count == 1 else 'cells'}"
         line = what + (f": {note}" if status == "ok" else f" {status}: {note}")
-        console.print(plain(line), style="red" if status == "failed" else None)
+        say(console, plain(line), "red" if status == "failed" else None)
     if others[4:]:
         console.print(
             f"{sum(count for _, count in others[4:])} more cells have a note in cells.csv."
         )
-    apart = {cell.k: cell.components for cell in cells if (cell.components or 1) > 1}
+    apart = [(cell.k, cell.components) for cell in cells if cell.k and (cell.components or 1) > 1]
     if apart:
-        counts = ", ".join(f"{count} components at k={k}" for k, count in apart.items())
-        joined = any(cell.geodesics for cell in cells)
-        remedy = " Isomap joins them at their closest points." if joined else ""
-        console.print(f"The neighbour graph has {counts}.{remedy}")
+        (first_k, most), (last_k, fewest) = min(apart), max(apart)
+        rest = f" and {fewest} at k={last_k}" if last_k > first_k else ""
+        remedy = "; Isomap joins them" if any(cell.geodesics for cell in cells) else ""
+        say(console, f"The neighbour graph has {most} components at k={first_k}{rest}{remedy}.")
 
 
 def _print_times(result: SweepResult, console: Console) -> None:
@@ -88,8 +90,11 @@ def _print_times(result: SweepResult, console: Console) -> None:
     table.add_row(*(f"{seconds:.3f}" for seconds in stages.values()))
     algorithms = sorted({cell.geodesics for cell in result.cells if cell.geodesics})
     by = f"; geodesics by {' and '.join(algorithms)}" if algorithms else ""
-    console.print(
-        f"Computed in {result.run['seconds']:.2f} s, after {result.run['compile_seconds']:.2f} s "
-        f"to compile or load kernels{by}. Seconds per stage:"
+    steps = result.run["conclusion_seconds"].items()
+    after = " and ".join(f"{seconds:.2f} s for the {step}" for step, seconds in steps)
+    say(
+        console,
+        f"Computed in {result.run['seconds']:.2f} s, plus {result.run['compile_seconds']:.2f} s "
+        f"to compile or load kernels, {after}{by}. Seconds per stage:",
     )
     console.print(table)

@@ -29,6 +29,9 @@ class Cell:
     nmi: float | None = None
     ari: float | None = None
     graph_score: float | None = None
+    trustworthiness: float | None = None
+    continuity: float | None = None
+    residual_variance: float | None = None
     null_space: int | None = None
     geodesics: str | None = None
     eigensolver: str | None = None
@@ -38,6 +41,10 @@ class Cell:
     @property
     def fit(self) -> Fit:
         return Fit(self.method, self.k, self.gamma)
+
+    @property
+    def key(self) -> tuple[Fit, int | None]:
+        return self.fit, self.d
 
     def __str__(self) -> str:
         return f"{self.fit} d={self.d}" if self.d else str(self.fit)

@@ -11,6 +11,7 @@ import numpy as np
 from gpubench.backends.base import Array, Backend
 from gpubench.data.dataset import Dataset
 from gpubench.grid.cells import Cell
+from gpubench.grid.copies import cluster_sources, first_copies
 from gpubench.grid.journal import Record
 from gpubench.grid.plan import RAW, Fit, Plan
 from gpubench.methods import get_method
@@ -33,6 +34,15 @@ class _Fitted:
 def cell_seed(seed: int, cell: Cell) -> list[int]:
     """Gamma is left out: it changes with the data's units, and the clusters must not."""
     return [seed, zlib.crc32(cell.method.encode()), cell.k or 0, cell.d or 0]
+
+
+def raw_coordinates(work: Workspace) -> Array:
+    """Return the data as k-means takes it: (p, n), and centred so that the cast loses no offset."""
+    return work.backend.to_device((work.points.values - work.points.median).T, work.dtype)
+
+
+def describe_error(error: Exception) -> str:
+    return " ".join(f"{type(error).__name__}: {error}".split())
 
 
 class Runner:
@@ -73,8 +83,7 @@ class Runner:
         try:
             if fit.method == RAW:
                 with work.stage("transfer"):
-                    centred = work.points.values - work.points.median
-                    fitted.coordinates = self._backend.to_device(centred.T, work.dtype)
+                    fitted.coordinates = raw_coordinates(work)
             else:
                 self._embed_by_method(fitted)
         except Exception as error:
@@ -112,10 +121,10 @@ class Runner:
             )
         shares = span.divided([one.work for one in solved])
 
-        judge, first_copies, shared_spans = self._scoring
+        judge, sources, shared_spans = self._scoring
         for (index, cell, spans), clustering, share in zip(members, solved, shares, strict=True):
             with clock.span("score") as scoring:
-                labels = clustering.labels[first_copies]
+                labels = clustering.labels[sources]
                 batch[index].record.clusters[cell.d] = labels
                 cell.graph_score = judge(labels)
                 self._score_against_classes(cell, labels)
@@ -138,16 +147,11 @@ class Runner:
         searched = [span for span in self.work.take_spans()[1:] if not self._plan.k]
         with self.work.clock.span("score") as span:
             judge = graph_score.GraphScore(neighbors)
-            rows = np.arange(self.work.n)
-            twins = np.where(neighbors.distances[:, 0] == 0, neighbors.indices[:, 0], rows)
-            first_copies = np.minimum(rows, twins)
-            # With clusters to spare, k-means would split equal rows by their rounding errors.
-            if np.count_nonzero(first_copies == rows) > self._plan.clusters:
-                first_copies = rows
-        return judge, first_copies, [*searched, span]
+            sources = cluster_sources(first_copies(self._dataset.X), self._plan.clusters)
+        return judge, sources, [*searched, span]
 
 
 def _fail(fitted: _Fitted, error: Exception) -> None:
     fitted.record.settled = False
     for cell, _ in fitted.living():
-        cell.status, cell.note = "failed", " ".join(f"{type(error).__name__}: {error}".split())
+        cell.status, cell.note = "failed", describe_error(error)

@@ -26,6 +26,7 @@ class Settings:
     geodesics: str
     n_init: int
     seed: int
+    quality: str = "finalists"
 
     @classmethod
     def from_options(
@@ -42,6 +43,7 @@ class Settings:
         geodesics: str = "auto",
         n_init: int = 10,
         seed: int = 0,
+        quality: str = "finalists",
     ) -> "Settings":
         return cls(
             methods=_methods(method),
@@ -55,6 +57,7 @@ class Settings:
             geodesics=geodesics,
             n_init=_whole("n_init", n_init, 1),
             seed=_whole("seed", seed, 0),
+            quality=_one_of("quality", quality, ("finalists", "all")),
         )
 
 

@@ -1,5 +1,7 @@
 """How well clusters agree with classes, from their contingency table."""
 
+from typing import Any
+
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
@@ -25,10 +27,21 @@ def nmi(table: np.ndarray) -> float:
 
 def ari(table: np.ndarray) -> float:
     """The Rand index, adjusted so that chance scores 0."""
-    by_class, by_cluster = _pairs(table.sum(axis=1)), _pairs(table.sum(axis=0))
-    by_chance = by_class * by_cluster / max(_pairs(table.sum()), 1.0)
+    margins = table.sum(axis=1), table.sum(axis=0), table.sum()
+    return float(_adjusted(_pairs(table), *map(_pairs, margins)))
+
+
+def ari_without_one(table: np.ndarray) -> np.ndarray:
+    """The ARI with one row taken from each entry in turn. It means nothing for an empty entry."""
+    margins = table.sum(axis=1, keepdims=True), table.sum(axis=0, keepdims=True), table.sum()
+    return _adjusted(*(_pairs(counts) - (counts - 1) for counts in (table, *margins)))
+
+
+def _adjusted(by_both: Any, by_class: Any, by_cluster: Any, in_all: Any) -> np.ndarray:
+    """The ARI from the numbers of pairs of rows that are together."""
+    by_chance = by_class * by_cluster / max(in_all, 1.0)
     room = (by_class + by_cluster) / 2 - by_chance
-    return (_pairs(table) - by_chance) / room if room else 1.0
+    return np.divide(by_both - by_chance, room, out=np.ones(np.shape(room)), where=room != 0)
 
 
 def _entropy(counts: np.ndarray) -> float:

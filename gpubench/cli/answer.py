@@ -1,0 +1,102 @@
+"""What a sweep concludes: the pick, how to rebuild it, and the verdict."""
+
+import textwrap
+from collections.abc import Sequence
+from typing import Any
+
+from rich.console import Console
+from rich.table import Table
+
+from gpubench.cli.text import plain
+from gpubench.grid.cells import Cell
+from gpubench.grid.pick import best_by_labels
+from gpubench.grid.results import SweepResult
+
+_SCORES = {"accuracy": "accuracy", "ari": "ARI", "graph_score": "graph"}
+_QUALITY = {"trustworthiness": "trust", "continuity": "contin", "residual_variance": "resid"}
+_VERDICT_STYLES = {"helps": "bold green", "hurts": "bold red"}
+
+
+def print_answer(result: SweepResult, console: Console) -> None:
+    run = result.run
+    if result.pick:
+        _print_cells(result, console)
+        _print_rebuild(result, console)
+    if run["gains"]:
+        _print_gains(run, console)
+    for step, error in run["conclusion_errors"].items():
+        say(console, plain(f"The {step} step failed, and the cells are unharmed: {error}"), "red")
+    if run["verdict_sentence"]:
+        console.print()
+        say(console, run["verdict_sentence"], _VERDICT_STYLES.get(run["verdict"], "bold"))
+
+
+def say(console: Console, prose: str, style: str | None = None) -> None:
+    """Print prose, broken between words at the terminal's width."""
+    console.print(textwrap.fill(prose, console.width, break_on_hyphens=False), style=style)
+
+
+def _print_cells(result: SweepResult, console: Console) -> None:
+    roles = {"raw": result.raw, "pick": result.pick, "best": best_by_labels(result.cells)}
+    if result.pick is result.raw and result.run["embedding"]:
+        roles["next"] = result.cell(**result.run["embedding"])
+    cells = {role: cell for role, cell in roles.items() if cell}
+    columns = {
+        name: heading
+        for name, heading in (_SCORES | _QUALITY).items()
+        if any(getattr(cell, name) is not None for cell in cells.values())
+    }
+    table = _table(["", "cell"], list(columns.values()))
+    for role, cell in cells.items():
+        values = (getattr(cell, name) for name in columns)
+        figures = ("-" if value is None else f"{100 * value:.1f}" for value in values)
+        table.add_row(role, str(cell), *figures, style="bold" if role == "pick" else None)
+    best = "; the best uses them, and includes luck" if roles["best"] else ""
+    console.print()
+    say(console, f"Scores x 100. The pick uses no labels{best}:")
+    console.print(table)
+
+
+def _print_rebuild(result: SweepResult, console: Console) -> None:
+    if result.pick is result.raw:
+        saved = " The saved embedding is the next cell's." if result.run["embedding"] else ""
+        say(console, f"The pick is the raw data: no embedding has a higher graph score.{saved}")
+    say(console, "To rebuild result.clusters and result.embedding from your features X:")
+    # Every break falls inside the brackets, so the line can still be pasted.
+    start, keywords = result.run["rebuild"].split("(", 1)
+    lines = [f"{start}("]
+    for word in keywords.split():
+        if len(lines[-1]) + len(word) > console.width:
+            lines.append("    ")
+        lines[-1] += f"{word} "
+    console.print("\n".join(line.rstrip() for line in lines), style="cyan")
+
+
+def _print_gains(run: dict[str, Any], console: Console) -> None:
+    table = _table(["", "cell"], ["accuracy", "ARI"])
+    table.add_column("")
+    for entry in run["gains"]:
+        cell = Cell(entry["method"], entry["k"], entry["gamma"], entry["d"])
+        if entry["role"] != "verdict" and cell.d:
+            gains = (entry[score] for score in ("accuracy", "ari"))
+            figures = (
+                f"{100 * g['gain']:+.1f} ± {100 * (g['high'] - g['gain']):.1f}" for g in gains
+            )
+            role = "pick" if entry["role"] == "pick" else ""
+            table.add_row(role, str(cell), *figures, entry["verdict"])
+    console.print()
+    say(
+        console,
+        f"Points gained over raw on {run['fresh_seeds']} fresh seeds, with 95% intervals. Each "
+        "method's best is chosen on half of the rows and measured on the other half:",
+    )
+    console.print(table)
+
+
+def _table(names: Sequence[str], figures: Sequence[str]) -> Table:
+    table = Table(box=None, padding=(0, 1), collapse_padding=True, pad_edge=False)
+    for heading in names:
+        table.add_column(heading)
+    for heading in figures:
+        table.add_column(heading, justify="right", no_wrap=True)
+    return table

@@ -1,0 +1,69 @@
+"""How much better one way of clustering is than another, with a 95% interval.
+
+Each way is run on several seeds and scored on the same rows. The variance of the mean gain is the
+sum of a part from the rows (a paired jackknife) and a part from each side's seeds. Noise that
+belongs to one row under one seed falls in both parts, so the interval errs on the wide side.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+from scipy.special import stdtrit
+
+from gpubench.scores import agreement
+
+LEVEL = 0.95
+
+
+class Gain(NamedTuple):
+    gain: float
+    low: float
+    high: float
+
+
+class Scored(NamedTuple):
+    """One score of several runs."""
+
+    by_seed: np.ndarray  # (seeds,)
+    without_row: np.ndarray  # (rows,) the mean over seeds, were that row left out
+
+
+def score_runs(classes: np.ndarray, runs: np.ndarray) -> dict[str, Scored]:
+    """Score the clusters of (seeds, rows) runs by accuracy and ARI. Every row has a class."""
+    tables = [agreement.contingency(classes, clusters) for clusters in runs]
+    measures = {
+        "accuracy": (agreement.accuracy, _accuracy_without_one),
+        "ari": (agreement.ari, agreement.ari_without_one),
+    }
+    return {
+        name: Scored(
+            np.array([score(table) for table in tables]),
+            np.mean(
+                [without(t)[classes, run] for t, run in zip(tables, runs, strict=True)], axis=0
+            ),
+        )
+        for name, (score, without) in measures.items()
+    }
+
+
+def gain_over(scored: Scored, yardstick: Scored) -> Gain:
+    paired = scored.without_row - yardstick.without_row
+    rows = len(paired)
+    # Rows that all agree would claim certainty. So allow for one more that goes each way, as
+    # Bonett and Price (2012) do for paired proportions.
+    parts = [((rows - 1) * paired.var() + 2 / rows**2, rows - 1)]
+    for by_seed in scored.by_seed, yardstick.by_seed:
+        parts.append((by_seed.var(ddof=1) / len(by_seed), len(by_seed) - 1))
+    variance = sum(part for part, _ in parts)
+    freedom = variance**2 / sum(part**2 / count for part, count in parts)  # Welch-Satterthwaite
+    margin = float(stdtrit(freedom, (1 + LEVEL) / 2) * np.sqrt(variance))
+    gain = float(scored.by_seed.mean() - yardstick.by_seed.mean())
+    return Gain(gain, gain - margin, gain + margin)
+
+
+def _accuracy_without_one(table: np.ndarray) -> np.ndarray:
+    """The accuracy with one row taken from each entry in turn, under the same matching."""
+    matched = np.zeros(table.shape)
+    matched[linear_sum_assignment(table, maximize=True)] = 1
+    return ((table * matched).sum() - matched) / (table.sum() - 1)

@@ -1,0 +1,103 @@
+"""How faithful an embedding is, seen from some query rows, a block at a time.
+
+Trustworthiness and continuity are Venna and Kaski's (2001); residual variance is that of
+Tenenbaum, de Silva and Langford (2000).
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from gpubench.backends.base import Array, Backend
+from gpubench.stages.points import row_blocks
+
+NEIGHBORS = 10
+
+
+class Quality(NamedTuple):
+    trustworthiness: float | None  # 1 if the embedding's neighbours are neighbours in the data
+    continuity: float | None  # 1 if the data's neighbours are neighbours in the embedding
+    residual_variance: float | None  # 1 - r^2 between the distances before and after
+
+
+class Subject(NamedTuple):
+    embedding: Array  # (n, d)
+    geodesics: Array | None = None  # (queries, n) distances to keep; None for the data's own
+
+
+def measure_quality(
+    backend: Backend,
+    data: Array,
+    subjects: Sequence[Subject],
+    queries: np.ndarray,
+    k: int = NEIGHBORS,
+) -> list[Quality]:
+    """Measure embeddings of the (n, p) data. From k = n / 2 up, ranks give no score."""
+    n, ranked = len(data), 2 * k < len(data)
+    intruding, missing = np.zeros((2, len(subjects)))
+    fits = [_Correlation() for _ in subjects]
+    for block in row_blocks(backend, len(queries), 64 * n):
+        rows = backend.to_device(queries[block])
+        before = _View(backend, data, rows, k if ranked else 0)
+        for index, (embedding, geodesics) in enumerate(subjects):
+            after = _View(backend, embedding, rows, k if ranked else 0)
+            if ranked:
+                intruding[index] += before.ranks_beyond_k(after.nearest)
+                missing[index] += after.ranks_beyond_k(before.nearest)
+            kept = before.distances if geodesics is None else geodesics[block].astype("float64")
+            fits[index].add(kept, after.distances)
+
+    worst = len(queries) * k * (2 * n - 3 * k - 1) / 2
+    return [
+        Quality(
+            float(1 - intruding[index] / worst) if ranked else None,
+            float(1 - missing[index] / worst) if ranked else None,
+            fit.unexplained(len(queries) * (n - 1)),
+        )
+        for index, fit in enumerate(fits)
+    ]
+
+
+class _View:
+    """All points of one space, as seen from a block of rows."""
+
+    def __init__(self, backend: Backend, points: Array, rows: Array, k: int) -> None:
+        xp = self._xp = backend.xp
+        squared = backend.squared_distances(points[rows], points)
+        self.distances = xp.sqrt(squared).astype("float64", copy=False)
+        if k:
+            squared[xp.arange(len(rows)), rows] = np.inf
+            self.nearest = backend.select_smallest(squared, k)
+            self._squared, self._ascending = squared, xp.sort(squared, axis=1)
+
+    def ranks_beyond_k(self, listed: Array) -> float:
+        """Sum how far the (rows, k) listed points rank beyond k. Ties share their best rank."""
+        xp, (_, k), n = self._xp, listed.shape, self._squared.shape[1]
+        targets = xp.take_along_axis(self._squared, listed, axis=1)
+        # A binary search in every row at once. The last entry, the row itself, is never closer.
+        closer = xp.zeros(listed.shape, "int64")
+        for bit in reversed(range(n.bit_length())):
+            probes = xp.minimum(closer + (1 << bit), n)
+            below = xp.take_along_axis(self._ascending, probes - 1, axis=1) < targets
+            closer = xp.where(below, probes, closer)
+        return float(xp.maximum(closer + 1 - k, 0).sum())
+
+
+class _Correlation:
+    """Running sums over pairs of distances. A row's zero distance to itself adds nothing."""
+
+    def __init__(self) -> None:
+        self._sums = np.zeros(5)
+
+    def add(self, before: Array, after: Array) -> None:
+        x, y = before.ravel(), after.ravel()
+        self._sums += [float(total) for total in (x.sum(), y.sum(), x @ x, y @ y, x @ y)]
+
+    def unexplained(self, pairs: int) -> float | None:
+        """Return 1 - r^2, or None if either side's distances are all equal, rounding apart."""
+        x, y, xx, yy, xy = self._sums / pairs
+        spread_x, spread_y = xx - x * x, yy - y * y
+        if spread_x <= 1e-12 * xx or spread_y <= 1e-12 * yy:
+            return None
+        return float(np.clip(1 - (xy - x * y) ** 2 / (spread_x * spread_y), 0, 1))
