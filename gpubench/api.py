@@ -11,6 +11,7 @@ from gpubench.grid.folder import claim_folder
 from gpubench.grid.job import Job, prepare
 from gpubench.grid.results import SweepResult
 from gpubench.grid.settings import Settings
+from gpubench.report.pages import reporting
 
 
 def sweep(
@@ -72,5 +73,5 @@ def sweep(
     job = Job(*prepare(dataset, settings), choose_backend(backend))
     if out is None:
         return job.run()
-    with claim_folder(Path(out), job.identity(), fresh) as folder:
+    with claim_folder(Path(out), job.identity(), fresh) as folder, reporting(folder):
         return job.run(folder)

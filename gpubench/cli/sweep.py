@@ -32,6 +32,7 @@ def run(args: argparse.Namespace, console: "Console") -> int:
     from gpubench.grid.folder import claim_folder
     from gpubench.grid.job import Job, prepare
     from gpubench.memory import format_bytes
+    from gpubench.report.pages import reporting
 
     settings = read_settings(args)
     dataset, plan = prepare(read_dataset(args, console), settings)
@@ -44,7 +45,7 @@ def run(args: argparse.Namespace, console: "Console") -> int:
             f"clusters; about {format_bytes(needed)} of memory.",
             *plan.notes,
         )
-        with showing_progress(console) as listener:
+        with reporting(folder), showing_progress(console) as listener:
             result = job.run(folder, listener, args.argv)
     print_summary(result, console)
     console.print(plain(f"Saved in {out}"))

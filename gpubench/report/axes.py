@@ -7,18 +7,24 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.ticker import MaxNLocator, NullLocator
-from numpy.typing import ArrayLike
 
 from gpubench.report.palette import Key
 
+Values = Sequence[float | None] | np.ndarray
+
 _CLOSEST_TICKS = 0.022  # of the axis's length, for each character of a label
+_OWN_MARKERS: dict[str, dict[str, Any]] = {
+    "ring": {"marker": "o", "markersize": 10, "markeredgewidth": 1.2, "fillstyle": "none"},
+    "swatch": {"marker": "s", "markersize": 9},
+}
 
 
 def style(key: Key) -> dict[str, Any]:
-    return {"color": key.colour, "marker": key.marker, "linestyle": key.line or "none"}
+    plain = {"color": key.colour, "marker": key.marker, "linestyle": key.line or "none"}
+    return plain | _OWN_MARKERS.get(key.marker, {})
 
 
-def series(axes: Axes, x: ArrayLike, y: ArrayLike, key: Key, **options: Any) -> None:
+def series(axes: Axes, x: Values, y: Values, key: Key, **options: Any) -> None:
     """Draw one series. A None leaves a gap."""
     axes.plot(np.array(x, float), np.array(y, float), **style(key) | options)
 

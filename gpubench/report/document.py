@@ -8,11 +8,9 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from gpubench.report import formats
+from gpubench.report import formats, names
+from gpubench.report.destination import SIGNATURE
 from gpubench.report.figures import Chart, house_style, inline_svg
-
-# Every report carries this tag, by which `report --out` knows that it may replace the file.
-SIGNATURE = '<meta name="generator" content="gpubench">'
 
 
 @dataclass(frozen=True)
@@ -41,7 +39,7 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.globals["signature"] = Markup(SIGNATURE)
-    environment.filters.update(formats.FILTERS, svg=inline_svg)
+    environment.filters.update(formats.FILTERS | names.FILTERS, svg=inline_svg)
     return environment
 
 

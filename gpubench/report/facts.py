@@ -21,6 +21,9 @@ def data_shape(run: Run) -> str:
 
 
 def device_name(run: Run) -> str:
+    """The back end and its device; for a comparison, which has several, the host's CPU."""
+    if "backend" not in run:
+        return run["machine"]["cpu"]["device"]
     return f"{run['backend']}: {run['machine']['device']['device']}"
 
 
@@ -49,12 +52,12 @@ def facts(run: Run) -> dict[str, str]:
 def spelled(value: Any) -> str:
     """Any part of a run.json, as a line of text."""
     if isinstance(value, dict):
-        known = ((key, part) for key, part in value.items() if part not in (None, [], ""))
+        known = ((key, part) for key, part in value.items() if part not in (None, ""))
         return "; ".join(_entry(key, part) for key, part in known)
     if isinstance(value, list):
-        return ", ".join(map(spelled, value))
+        return ", ".join(map(spelled, value)) or "none"
     if isinstance(value, float):
-        return f"{value:.4g}"
+        return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
     return "" if value is None else str(value)
 
 

@@ -40,6 +40,7 @@ _STYLE: dict[str, Any] = {
     "ytick.major.size": 0,
 }
 _LEFT, _BOTTOM, _RIGHT, _TOP = 0.56, 0.44, 0.14, 0.08  # inches around the axes
+_RASTER_DPI = 160  # of clouds of points, which would be slow and large as vectors
 _GROUP_NAME = re.compile(r'<g id="[^"]*"')
 _FONT = re.compile(r"""font-family: [^;"]*;?""")
 
@@ -99,7 +100,7 @@ def inline_svg(plot: Plot) -> Markup:
         plot.draw(axes)
         if not axes.axison:
             axes.set_position((0, 0, 1, 1))
-        figure.savefig(text, format="svg")
+        figure.savefig(text, format="svg", dpi=_RASTER_DPI)
     drawing = text.getvalue().partition("</defs>")[2]
     # Group names would repeat from one drawing to the next, and the page sets the font.
     drawing = _FONT.sub("", _GROUP_NAME.sub("<g", drawing))

@@ -61,7 +61,23 @@ def grouped(count: int | None) -> str:
     return "" if count is None else f"{count:,}"
 
 
+def ratio(value: float, low: float | None = None, high: float | None = None) -> str:
+    interval = f" ({significant(low)} to {significant(high)})" if low and high else ""
+    return f"{significant(value)}{TIMES}{interval}"
+
+
+def rate(value: float | None, unit: str) -> str:
+    if not value:
+        return ""
+    thousands = min(max(int(math.log10(value) // 3), 0), 5)
+    prefix = ("", "k", "M", "G", "T", "P")[thousands]
+    return f"{significant(value / 1000**thousands)}{prefix} {unit}"
+
+
 FILTERS: dict[str, Callable[..., str]] = {
     function.__name__: function
-    for function in (counted, duration, fixed, grouped, percent, points, significant, size)
+    for function in (
+        *(counted, duration, fixed, grouped, percent, points),
+        *(rate, ratio, significant, size),
+    )
 }

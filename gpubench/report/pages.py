@@ -1,13 +1,21 @@
-"""Results folders -> the report that suits them."""
+"""Results folders -> the report that suits them. Matplotlib loads only when one is drawn."""
 
-from collections.abc import Sequence
+import gc
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+from jinja2 import UndefinedError
 
 from gpubench.errors import InputError
 from gpubench.grid.folder import Folder
 from gpubench.grid.results import read_run
-from gpubench.report.document import Page, to_html
+from gpubench.report.destination import is_ours
+
+if TYPE_CHECKING:
+    from gpubench.report.document import Page
 
 REPORT = "report.html"
 
@@ -22,16 +30,56 @@ _LAYOUTS = {
 
 def render(folders: Sequence[Path]) -> str:
     """Return one self-contained HTML page: a folder's report, or several side by side."""
-    return to_html(lay_out(folders))
+    collecting = gc.isenabled()
+    gc.disable()  # loading Matplotlib sets off full collections, a sixth of a report's time
+    try:
+        from gpubench.report.document import to_html
+
+        return to_html(lay_out(folders))
+    finally:
+        if collecting:
+            gc.enable()
 
 
 def add_report(folder: Folder) -> None:
-    """Write the report of the results just saved in `folder`, unless it has one already."""
-    if not (folder.finished and (folder.path / REPORT).exists()):
-        folder.write(REPORT, render([folder.path]))
+    """Write the report of the results saved in `folder`, unless it has an up-to-date one."""
+    report = folder.path / REPORT
+    if report.exists():
+        if report.stat().st_mtime_ns > (folder.path / "run.json").stat().st_mtime_ns:
+            return
+        if is_ours(report):  # `gpubench report` may have made it, unknown to the folder
+            report.unlink()
+    folder.write(REPORT, render([folder.path]))
 
 
-def lay_out(folders: Sequence[Path]) -> Page:
+@contextmanager
+def reporting(folder: Folder) -> Iterator[None]:
+    """Surround the work that saves results in `folder`, and add their report."""
+    if (folder.path / "run.json").exists() and not (folder.path / REPORT).exists():
+        # A folder that lacks one of its files is computed again, which a report is not worth.
+        with suppress(InputError), reading([folder.path]):
+            add_report(folder)
+    yield
+    add_report(folder)
+
+
+@contextmanager
+def reading(folders: Sequence[Path]) -> Iterator[None]:
+    """For saved files, which may have been edited: what they lack is the user's to hear of."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (LookupError, TypeError, ValueError, UndefinedError) as error:
+        raise InputError(
+            f"The results in {' or '.join(map(str, folders))} are damaged or incomplete "
+            f"({type(error).__name__}: {error}). Run the command that made them again."
+        ) from error
+
+
+def lay_out(folders: Sequence[Path]) -> "Page":
+    if not folders:
+        raise InputError("No results folder was given; give at least one.")
     commands = {str(read_run(folder).get("command")): folder for folder in folders}
     if len(commands) > 1:
         found = " and ".join(f"{folder} is from {command}" for command, folder in commands.items())

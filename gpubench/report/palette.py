@@ -6,13 +6,24 @@ from matplotlib import colormaps
 from matplotlib.colors import LinearSegmentedColormap, to_hex
 
 INK, MUTED, FAINT, RULE = "#1c2330", "#566070", "#b4bac4", "#e4e7ec"
+WARM = "#c25400"  # for what is worse
 
 # Okabe and Ito's colours and two of Paul Tol's, which colour-blind readers can tell apart.
 _COLOURS = (
     *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00"),
     *("#56b4e9", "#332288", "#999933", "#882255", "#444444"),
 )
-GLYPHS = {"o": "●", "s": "■", "^": "▲", "D": "◆", "v": "▼", "*": "★", "": ""}
+GLYPHS = {
+    "o": "●",
+    "s": "■",
+    "^": "▲",
+    "D": "◆",
+    "v": "▼",
+    "*": "★",
+    "ring": "◯",
+    "swatch": "▇",
+    "": "",
+}
 _MARKERS = "os^Dv"
 DISTINCT = 2 * len(_COLOURS)  # the most series that are still easy to tell apart
 

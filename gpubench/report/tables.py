@@ -3,14 +3,17 @@
 Matplotlib draws them only for figure files.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar, NamedTuple
 
 from matplotlib.axes import Axes
 from matplotlib.colors import Colormap, to_hex, to_rgb
 from matplotlib.patches import Rectangle
 
+from gpubench.report.axes import log_axis
 from gpubench.report.formats import legible
 from gpubench.report.palette import INK, Key, category
 
@@ -92,3 +95,58 @@ class Bars:
         axes.set(xlabel=self.unit, xlim=(0, 1.45 * self.full))
         axes.invert_yaxis()
         axes.grid(False, axis="y")
+
+
+class Interval(NamedTuple):
+    label: str
+    value: float
+    low: float
+    high: float
+    text: str
+    colour: str = category("", 0).colour
+    remark: str = ""  # under the label, in a page
+
+
+@dataclass(frozen=True)
+class Intervals:
+    """Estimates and their uncertainty, about a line that marks no difference."""
+
+    kind: ClassVar[str] = "intervals"
+    title: str
+    unit: str
+    rows: Sequence[Interval]
+    ratios: bool = False  # on a log scale about 1, where differences are on a plain one about 0
+    reach: Sequence[float] = ()  # more values for the scale to span, where panels share it
+    keys: Sequence[Key] = ()
+
+    @property
+    def size(self) -> tuple[float, float]:
+        return 5.6, 0.8 + 0.28 * len(self.rows)
+
+    @property
+    def even(self) -> float:
+        return float(self.ratios)
+
+    @cached_property
+    def ends(self) -> tuple[float, float]:
+        every = [self.even, *self.reach]
+        every += [value for row in self.rows for value in (row.low, row.value, row.high)]
+        return min(every), max(every)
+
+    def place(self, value: float) -> float:
+        """Where a value lies across the panel, in per cent."""
+        at, low, high = map(math.log if self.ratios else float, (value, *self.ends))
+        return round(4 + 92 * (at - low) / (high - low), 1) if high > low else 50.0
+
+    def draw(self, axes: Axes) -> None:
+        axes.axvline(self.even, color=INK, linewidth=0.8)
+        for y, row in enumerate(self.rows):
+            axes.plot([row.low, row.high], [y, y], color=row.colour)
+            axes.plot(row.value, y, "o", color=row.colour, markersize=5)
+        axes.set_yticks(range(len(self.rows)), [legible(row.label) for row in self.rows], size=8)
+        axes.set(xlabel=self.unit, ylim=(len(self.rows) - 0.5, -0.5))
+        if self.ratios:
+            log_axis(axes.xaxis, self.ends)
+        else:
+            axes.update_datalim([(end, 0) for end in self.ends])
+            axes.autoscale(axis="x")

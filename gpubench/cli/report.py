@@ -1,0 +1,63 @@
+"""`gpubench report`."""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from gpubench.cli.text import plain
+from gpubench.data.phrases import counted, listed
+from gpubench.errors import InputError
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+SIDE_BY_SIDE = Path("side-by-side.html")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("folders", nargs="+", type=Path, metavar="DIR", help="results of sweep, compare or splits")
+    add(
+        "--out",
+        type=Path,
+        metavar="FILE.html",
+        help=f"(default: DIR/report.html, or {SIDE_BY_SIDE} for several folders)",
+    )
+    add("--figures", type=Path, metavar="FOLDER", help="also save each figure there as a file")
+    add("--format", choices=("pdf", "png", "svg"), help="of the figure files (default: pdf)")
+
+
+def run(args: argparse.Namespace, console: "Console") -> int:
+    from gpubench.report.destination import check_replaceable, save
+    from gpubench.report.document import to_html
+    from gpubench.report.files import draw_file
+    from gpubench.report.pages import REPORT, lay_out, reading
+
+    if args.format and not args.figures:
+        raise InputError(f"--format {args.format} is for figure files; add --figures FOLDER.")
+    out = args.out or (args.folders[0] / REPORT if len(args.folders) == 1 else SIDE_BY_SIDE)
+    suffix = args.format or "pdf"
+    with reading(args.folders):
+        page = lay_out(args.folders)
+        charts = [chart for chart in page.charts if chart.panels and args.figures]
+        files = {args.figures / f"{chart.name}.{suffix}": chart for chart in charts}
+        for file in out, *files:
+            check_replaceable(file)
+        html = to_html(page)
+    save(out, html.encode())
+    console.print(plain(f"Saved {out}"))
+
+    boxed = []
+    for file, chart in files.items():
+        drawing = draw_file(chart, suffix)
+        save(file, drawing.content)
+        boxed += [file.name] * drawing.lacks_glyphs
+    if files:
+        names = listed(file.name for file in files)
+        console.print(plain(f"Saved {counted(len(files), 'figure')} in {args.figures}: {names}"))
+    if boxed:
+        console.print(
+            f"No font that Matplotlib knows has all the characters of {listed(boxed)}. "
+            "Use --format svg, which leaves the text to the viewer's fonts."
+        )
+    return 0
