@@ -4,19 +4,24 @@ The bottom solutions of (D - W) y = lambda D y after the constant one, where W i
 neighbours and 1/2 between one-sided ones, and D holds its row sums.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy.sparse import diags_array
 from scipy.sparse.csgraph import connected_components
 
+from gpubench.backends.base import Array, Backend
 from gpubench.methods.base import Embedding, Method, Parameters
 from gpubench.stages.eigen import with_standard_signs
 from gpubench.stages.graph import neighbor_matrix
 from gpubench.stages.laplacian import laplacian_eigenpairs
+from gpubench.stages.neighbors import nearest
+from gpubench.stages.points import Points
 from gpubench.stages.workspace import Workspace
 
 
 def fit(work: Workspace, given: Parameters) -> Embedding:
-    backend, indices = work.backend, work.neighbors(given.k).indices
+    backend, (indices, distances) = work.backend, work.neighbors(given.k)
     with work.stage("graph"):
         one_sided = neighbor_matrix(indices, np.full(indices.shape, 0.5), work.n)
         W = one_sided + one_sided.T
@@ -27,7 +32,37 @@ def fit(work: Workspace, given: Parameters) -> Embedding:
         values, vectors, solver = laplacian_eigenpairs(backend, affinity, roots, component, given.d)
         embedded = with_standard_signs(backend, vectors / backend.to_device(roots))
     details = {"components": count, "null_space": count, "eigensolver": solver}
-    return Embedding(embedded, values, details=details)
+
+    def extension() -> Unseen:
+        # At lambda = 1 the neighbours say nothing about a coordinate, so it is left at 0.
+        factors = 1 / np.where(np.abs(1 - values) > 1e-8, 1 - values, np.inf)
+        arrays = map(backend.to_device, (distances[:, -1], embedded.T, factors))
+        return Unseen(work.points, given.k, *arrays)
+
+    return Embedding(embedded, values, details=details, extension=extension)
+
+
+@dataclass(frozen=True)
+class Unseen:
+    """Nystrom's formula: the mean of the linked rows' coordinates, by W, over 1 - lambda."""
+
+    points: Points
+    k: int
+    reach: Array  # (n,) the distance from each row to its k-th neighbour
+    embedding: Array  # (n, d)
+    factors: Array  # (d,)
+
+    def __call__(self, backend: Backend, X: np.ndarray) -> Array:
+        xp, queries = backend.xp, self.points.like(backend, X)
+        indices, distances = nearest(backend, self.points, queries, self.k)
+        outward = neighbor_matrix(indices, np.ones(indices.shape), len(self.embedding))
+        lengths = xp.sqrt(backend.squared_distances(queries, self.points.values))
+        inward = (lengths < self.reach).astype("float64")
+        sums = backend.sparse_operator(outward)(self.embedding) + inward @ self.embedding
+        placed = sums * self.factors / (self.k + inward.sum(axis=1, keepdims=True))
+        # A training row would otherwise count itself as a neighbour.
+        seen, first = map(backend.to_device, (distances[:, :1] == 0, indices[:, 0]))
+        return xp.where(seen, self.embedding[first], placed)
 
 
 METHOD = Method("Spectral", fit, "k")
