@@ -85,10 +85,10 @@ def _to_measure(embedded: list[Cell], verdict: Verdict, which: str) -> list[Cell
     if which == "all":
         return living
     methods = {cell.method for cell in living}
-    leaders = [comparison.cell for comparison in verdict.comparisons] or [
+    named = [pick_without_labels(living), best_by_labels(living)]
+    named += [comparison.cell for comparison in verdict.comparisons] or [
         pick_without_labels(cell for cell in living if cell.method == method) for method in methods
     ]
-    named = [*leaders, pick_without_labels(living), best_by_labels(living)]
     return [cell for cell in living if cell in named]
 
 

@@ -142,12 +142,13 @@ class Runner:
     @cached_property
     def _scoring(self) -> tuple[graph_score.GraphScore, np.ndarray, list[Span]]:
         """Return the label-free judge, the row whose cluster each row takes, and their cost."""
-        neighbors = self.work.neighbors(self._score_k)
+        self.work.neighbors(self._score_k)
         # A search at the grid's largest k is charged to the methods that need it.
         searched = [span for span in self.work.take_spans()[1:] if not self._plan.k]
         with self.work.clock.span("score") as span:
-            judge = graph_score.GraphScore(neighbors)
+            judge = graph_score.GraphScore.of(self.work, self._plan.clusters)
             sources = cluster_sources(first_copies(self._dataset.X), self._plan.clusters)
+        self.work.take_spans()  # the judge's own stages are inside its span
         return judge, sources, [*searched, span]
 
 

@@ -21,8 +21,8 @@ def accuracy(table: np.ndarray) -> float:
 
 def nmi(table: np.ndarray) -> float:
     """Mutual information over the arithmetic mean of the two entropies."""
-    apart = _entropy(table.sum(axis=0)) + _entropy(table.sum(axis=1))
-    return max(0.0, 2 * (1 - _entropy(table) / apart)) if apart else 1.0
+    apart = entropy(table.sum(axis=0)) + entropy(table.sum(axis=1))
+    return max(0.0, 2 * (1 - entropy(table) / apart)) if apart else 1.0
 
 
 def ari(table: np.ndarray) -> float:
@@ -44,7 +44,7 @@ def _adjusted(by_both: Any, by_class: Any, by_cluster: Any, in_all: Any) -> np.n
     return np.divide(by_both - by_chance, room, out=np.ones(np.shape(room)), where=room != 0)
 
 
-def _entropy(counts: np.ndarray) -> float:
+def entropy(counts: np.ndarray) -> float:
     shares = counts[counts > 0] / counts.sum()
     return float(-(shares * np.log(shares)).sum())
 
