@@ -1,4 +1,4 @@
-// Shortest paths from every source, settling nodes by buckets of distance.
+// Shortest paths from each source, settling nodes by buckets of distance.
 //
 // A block owns a source. Each round takes the pending nodes within `bucket_width` of the nearest
 // one and relaxes their edges, a team of TEAM lanes to a node. A node that gets nearer is pending
@@ -7,13 +7,13 @@
 // Dynamic shared memory holds a pending bit for each node and, when `staged`, the distances too.
 #include "common.cuh"
 
-constexpr int TEAM = 8;
 constexpr int BUCKET_CAPACITY = 1024;  // nodes beyond it stay pending for the next round
 
-template <class T>
-__global__ void __launch_bounds__(THREADS)
+template <class T, int TEAM>
+__global__ void __launch_bounds__(THREADS, 4)
     dijkstra(const int* __restrict__ starts, const int* __restrict__ targets,
-             const T* __restrict__ lengths, int n, T bucket_width, int staged, T* out) {
+             const T* __restrict__ lengths, const int* __restrict__ sources, int n, T bucket_width,
+             int staged, T* out) {
     // There is no floating-point atomicMin, so distances are handled as their bits.
     using Key = typename Bits<T>::type;
     constexpr Key UNREACHED = Bits<T>::infinity;
@@ -21,8 +21,8 @@ __global__ void __launch_bounds__(THREADS)
     __shared__ int bucket[BUCKET_CAPACITY], bucket_size;
     __shared__ Key nearest_pending;
 
-    const int source = blockIdx.x, words = (n + WARP - 1) / WARP;
-    Key* row = reinterpret_cast<Key*>(out + i64(source) * n);
+    const int source = sources[blockIdx.x], words = (n + WARP - 1) / WARP;
+    Key* row = reinterpret_cast<Key*>(out + i64(blockIdx.x) * n);
     unsigned* pending = reinterpret_cast<unsigned*>(dynamic_memory);
     Key* distance = staged ? reinterpret_cast<Key*>(dynamic_memory + (words + 1) / 2) : row;
     const volatile Key* latest = distance;  // a stale read costs only a needless atomicMin

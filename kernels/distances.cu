@@ -4,12 +4,13 @@
 #include "tile.cuh"
 
 // out[i][j] = |queries[i] - points[j]|^2. A block owns a tile of out: see tile.cuh.
-template <class T>
-__global__ void __launch_bounds__(THREADS, TILE_BLOCKS<T>)
+template <class T, int PATCH, int SLICE_BYTES>
+__global__ void __launch_bounds__(THREADS, (TILE_BLOCKS<T, PATCH>))
     squared_distances(const T* __restrict__ queries, const T* __restrict__ points, int m, int n,
                       int p, T* __restrict__ out) {
-    constexpr int DEPTH = Slice<T>::DEPTH;
-    __shared__ Slice<T> query_slice, point_slice;
+    using Operand = Slice<T, PATCH, SLICE_BYTES>;
+    constexpr int TILE = Operand::TILE, DEPTH = Operand::DEPTH;
+    __shared__ Operand query_slice, point_slice;
     const int first_row = blockIdx.y * TILE, first_column = blockIdx.x * TILE;
 
     T patch[PATCH][PATCH] = {};

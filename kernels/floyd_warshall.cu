@@ -41,7 +41,9 @@ __global__ void __launch_bounds__(THREADS)
             __syncthreads();
             const T onward = way_row[column];
 #pragma unroll
-            for (int i = 0; i < STRIP; ++i) strip[i] = fmin(strip[i], way_row[first_row + i] + onward);
+            for (int i = 0; i < STRIP; ++i) {
+                strip[i] = fmin(strip[i], way_row[first_row + i] + onward);
+            }
         }
     }
     T* square = squares + i64(blockIdx.z) * PIVOTS * PIVOTS;
@@ -85,18 +87,19 @@ __global__ void __launch_bounds__(THREADS)
             for (int j = 0; j < 4; ++j) strip[i + j] = fmin(strip[i + j], to_way.at[j] + onward);
         }
     }
-    T* panel = panels + i64(blockIdx.z) * PIVOTS * width;
+    T* panel = panels + i64(blockIdx.z) * PIVOTS * width + first_column;
 #pragma unroll
-    for (int i = 0; i < STRIP; ++i) panel[i64(first_row + i) * width + first_column + column] = strip[i];
+    for (int i = 0; i < STRIP; ++i) panel[(first_row + i) * width + column] = strip[i];
 }
 
 // A block owns a tile on or above the diagonal: see tile.cuh.
-template <class T>
-__global__ void __launch_bounds__(THREADS, TILE_BLOCKS<T>)
+template <class T, int PATCH, int SLICE_BYTES>
+__global__ void __launch_bounds__(THREADS, (TILE_BLOCKS<T, PATCH>))
     floyd_warshall_update(const T* __restrict__ panels, int n, T* __restrict__ matrices) {
     if (blockIdx.x < blockIdx.y) return;
-    constexpr int DEPTH = Slice<T>::DEPTH;
-    __shared__ Slice<T> to_way, from_way;
+    using Operand = Slice<T, PATCH, SLICE_BYTES>;
+    constexpr int TILE = Operand::TILE, DEPTH = Operand::DEPTH;
+    __shared__ Operand to_way, from_way;
     const int first_row = blockIdx.y * TILE, first_column = blockIdx.x * TILE;
     const int rows = n - first_row, columns = n - first_column, width = gridDim.x * TILE;
     const T* panel = panels + i64(blockIdx.z) * PIVOTS * width;
@@ -121,7 +124,8 @@ __global__ void __launch_bounds__(THREADS, TILE_BLOCKS<T>)
             from_way.put(step, place, way_row[first_column + place]);
         }
         __syncthreads();
-        fold_slices(patch, to_way, from_way, DEPTH, [](T best, T a, T b) { return fmin(best, a + b); });
+        fold_slices(patch, to_way, from_way, DEPTH,
+                    [](T best, T a, T b) { return fmin(best, a + b); });
         __syncthreads();
     }
 #pragma unroll

@@ -5,12 +5,14 @@
 // cells of one embedding share its leading rows, and lanes read consecutive points.
 // Every sum runs in a fixed order, so results repeat exactly.
 //
-// A run's centres are stored by feature, [max_dimensions][width], where width is a multiple of GROUP.
+// A run's centres are stored by feature, [max_dimensions][width]; width is a multiple of GROUP.
 #include "common.cuh"
 
 constexpr int GROUP = 8;   // centres, or k-means++ candidates, that a thread measures at once
 constexpr int POINTS = 2;  // points that a thread measures at once, a warp apart
 constexpr int WARP_SPAN = WARP * POINTS;
+// Two candidates that serve only each other tie exactly; the order of a sum must not decide it.
+constexpr double CLEARLY_LESS = 1 - 1e-12;
 
 // Squared distances from the points first, first + WARP... to GROUP centres, in registers.
 template <class T>
@@ -39,7 +41,9 @@ __device__ __forceinline__ void measure(const T* __restrict__ features, int n, i
 }
 
 __device__ __forceinline__ double warp_sum(double value) {
-    for (int offset = WARP / 2; offset; offset /= 2) value += __shfl_xor_sync(ALL_LANES, value, offset);
+    for (int offset = WARP / 2; offset; offset /= 2) {
+        value += __shfl_xor_sync(ALL_LANES, value, offset);
+    }
     return value;
 }
 
@@ -55,9 +59,9 @@ __device__ int draw_point(const T* weights, const double* share_weights, int sha
                           double fraction) {
     double left = fraction * sum_of(share_weights, THREADS);
     int owner = 0;
-    for (; owner < THREADS - 1 && share_weights[owner] <= left; ++owner) left -= share_weights[owner];
+    while (owner < THREADS - 1 && share_weights[owner] <= left) left -= share_weights[owner++];
     int point = min(owner * share, n - 1);
-    for (; point < n - 1 && weights[point] <= left; ++point) left -= weights[point];
+    while (point < n - 1 && weights[point] <= left) left -= weights[point++];
     return point;
 }
 
@@ -84,10 +88,9 @@ __global__ void __launch_bounds__(THREADS, 2)
     const T* weights = nullptr;  // each point's squared distance to its closest centre so far
     for (int cluster = 0; cluster < clusters; ++cluster) {
         if (threadIdx.x < GROUP) {
-            const int trial = min(int(threadIdx.x), trials - 1);
+            const double draw = draws[cluster * trials + min(int(threadIdx.x), trials - 1)];
             drawn[threadIdx.x] =
-                weights ? draw_point(weights, share_weights, share, n, draws[cluster * trials + trial])
-                        : int(draws[0] * n);
+                weights ? draw_point(weights, share_weights, share, n, draw) : int(draws[0] * n);
         }
         __syncthreads();
 
@@ -124,15 +127,18 @@ __global__ void __launch_bounds__(THREADS, 2)
         double lowest = infinity<double>();
         for (int trial = 0; trial < trials; ++trial) {
             const double sum = sum_of(potentials[trial], WARPS);
-            if (sum < lowest) lowest = sum, best = trial;
+            if (sum < lowest * CLEARLY_LESS) {
+                lowest = sum;
+                best = trial;
+            }
         }
         for (int feature = threadIdx.x; feature < d; feature += THREADS) {
             centres[i64(feature) * width + cluster] = candidates[feature * GROUP + best];
         }
         weights = closest + i64(best) * n;
-        const int first = threadIdx.x * share;
+        const int first = threadIdx.x * share, end = min(first + share, n);
         double share_weight = 0;
-        for (int point = first; point < min(first + share, n); ++point) share_weight += weights[point];
+        for (int point = first; point < end; ++point) share_weight += weights[point];
         share_weights[threadIdx.x] = share_weight;
         __syncthreads();
     }
@@ -191,7 +197,8 @@ __global__ void __launch_bounds__(THREADS, 2)
                 if (point < n) inertia += lowest[i];
                 const unsigned movers = __ballot_sync(ALL_LANES, before != nearest[i]);
                 if (before != nearest[i]) {
-                    int* move = moves + 3 * (warp * range + moved + __popc(movers & ((1u << lane) - 1)));
+                    const int slot = moved + __popc(movers & ((1u << lane) - 1));
+                    int* move = moves + 3 * (warp * range + slot);
                     move[0] = point;
                     move[1] = before;
                     move[2] = labels[point] = nearest[i];

@@ -54,11 +54,16 @@ class Backend(Protocol):
     def select_smallest(self, values: Array, k: int) -> Array:
         """(m, n) -> the (m, k) int32 columns of each row's smallest, ties to the lower column."""
 
-    def choose_geodesics(self, graph: csr_array) -> str:
+    def choose_geodesics(self, graph: csr_array, all_pairs: bool = True) -> str:
         """Name the algorithm expected to be fastest on this graph."""
 
-    def geodesics(self, graphs: Sequence[csr_array], algorithm: str) -> list[Array]:
-        """All shortest paths, (n, n), in each of some symmetric graphs of one size and dtype."""
+    def geodesics(
+        self, graphs: Sequence[csr_array], algorithm: str, sources: np.ndarray | None = None
+    ) -> list[Array]:
+        """Shortest paths, (sources, n), in each of some symmetric graphs of one size and dtype.
+
+        The sources are distinct nodes; by default, all of them.
+        """
 
     def sparse_operator(self, matrix: csr_array) -> Operator:
         """Return the function `dense -> matrix @ dense`, in float64."""

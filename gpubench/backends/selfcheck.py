@@ -72,6 +72,10 @@ def _dijkstra(backend: Backend, dtype: str, staging_bytes: int) -> list[Array]:
     return variant.geodesics([_graph(40, dtype, 0)], "dijkstra")
 
 
+def _bellman_ford(backend: Backend, dtype: str) -> list[Array]:
+    return backend.geodesics([_graph(70, dtype, 0)], "bellman-ford", np.arange(69, 0, -2))
+
+
 def _sparse_products(backend: Backend, dtype: str) -> list[Array]:
     matrix = csr_array(random_array((50, 50), density=0.7, random_state=0))
     product = backend.sparse_operator(matrix)(backend.to_device(_normal(50, 7)))
@@ -99,6 +103,7 @@ CASES = {
     "floyd-warshall": Case(_floyd_warshall, BOTH_WIDTHS, 16),
     "dijkstra, small": Case(partial(_dijkstra, staging_bytes=4096), BOTH_WIDTHS, 16),
     "dijkstra, large": Case(partial(_dijkstra, staging_bytes=0), BOTH_WIDTHS, 16),
+    "bellman-ford": Case(_bellman_ford, BOTH_WIDTHS, 16),
     "sparse products": Case(_sparse_products, WIDE_ONLY, 64),
     "k-means": Case(_kmeans, BOTH_WIDTHS, 256),
     "linear algebra": Case(_linear_algebra, BOTH_WIDTHS, 16384),

@@ -51,11 +51,14 @@ class CpuBackend:
     def synchronize(self) -> None:
         """Work on the host is finished when its call returns."""
 
-    def choose_geodesics(self, graph: csr_array) -> str:
+    def choose_geodesics(self, graph: csr_array, all_pairs: bool = True) -> str:
         return "bellman-ford"
 
-    def geodesics(self, graphs: Sequence[csr_array], algorithm: str) -> list[Array]:
-        return [geodesics.ALGORITHMS[algorithm](graph) for graph in graphs]
+    def geodesics(
+        self, graphs: Sequence[csr_array], algorithm: str, sources: np.ndarray | None = None
+    ) -> list[Array]:
+        starts = np.arange(graphs[0].shape[0]) if sources is None else sources
+        return [geodesics.ALGORITHMS[algorithm](graph, starts) for graph in graphs]
 
     def sparse_operator(self, matrix: csr_array) -> Operator:
         return matrix.dot

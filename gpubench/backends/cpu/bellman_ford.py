@@ -1,4 +1,4 @@
-"""All shortest paths by Bellman-Ford, with a source in each vector lane.
+"""Shortest paths by Bellman-Ford, with a source in each vector lane.
 
 Nodes are put in reverse Cuthill-McKee order, so that most shortest paths run one way through it,
 and are relaxed in place, forwards and backwards by turns. A handful of passes is then enough.
@@ -23,24 +23,27 @@ from gpubench.backends.cpu.lanes import (
 from gpubench.backends.cpu.threads import kernel, run_tasks
 
 
-def bellman_ford(graph: csr_array) -> np.ndarray:
+def bellman_ford(graph: csr_array, sources: np.ndarray) -> np.ndarray:
     n, width = graph.shape[0], 2 * lane_count(graph.dtype)
     order = reverse_cuthill_mckee(graph, symmetric_mode=True)
     place = np.argsort(order).astype(np.uint32)
     by_place = graph[order]
     starts, targets = by_place.indptr.astype(np.int64), place[by_place.indices]
-    groups = _nearby_groups(starts, targets, width)
-    out = np.empty((n, n), graph.dtype)
+    nearby = _nearby_groups(starts, targets, width * n // len(sources))
+    row_of_place = np.full(n, -1)
+    row_of_place[place[sources]] = np.arange(len(sources))
+    groups = nearby[row_of_place[nearby] >= 0]
+    out = np.empty((len(sources), n), graph.dtype)
     scratch = threading.local()
 
     def solve(first: int) -> None:
         if not hasattr(scratch, "tile"):
             scratch.tile = aligned_empty((n, width), graph.dtype)
-        sources = groups[first : first + width]
-        _relax(starts, targets, by_place.data, sources, scratch.tile)
-        _write_rows(scratch.tile, place, order[sources], out)
+        group = groups[first : first + width]
+        _relax(starts, targets, by_place.data, group, scratch.tile)
+        _write_rows(scratch.tile, place, row_of_place[group], out)
 
-    run_tasks(solve, range(0, n, width))
+    run_tasks(solve, range(0, len(sources), width))
     return out
 
 

@@ -8,16 +8,16 @@ from gpubench.backends.cpu.bellman_ford import bellman_ford
 _SOURCES = 256  # SciPy answers in float64, so a few rows at a time spare a second matrix
 
 
-def dijkstra(graph: csr_array) -> np.ndarray:
-    out = np.empty(graph.shape, graph.dtype)
+def dijkstra(graph: csr_array, sources: np.ndarray) -> np.ndarray:
+    out = np.empty((len(sources), graph.shape[0]), graph.dtype)
     for first in range(0, len(out), _SOURCES):
-        sources = np.arange(first, min(first + _SOURCES, len(out)))
-        out[sources] = csgraph.dijkstra(graph, indices=sources)
+        rows = slice(first, first + _SOURCES)
+        out[rows] = csgraph.dijkstra(graph, indices=sources[rows])
     return out
 
 
-def floyd_warshall(graph: csr_array) -> np.ndarray:
-    return csgraph.floyd_warshall(graph).astype(graph.dtype, copy=False)
+def floyd_warshall(graph: csr_array, sources: np.ndarray) -> np.ndarray:
+    return csgraph.floyd_warshall(graph).astype(graph.dtype, copy=False)[sources]
 
 
 ALGORITHMS = {"bellman-ford": bellman_ford, "dijkstra": dijkstra, "floyd-warshall": floyd_warshall}

@@ -18,6 +18,8 @@ from gpubench.backends.cpu.lanes import (
 from gpubench.backends.cpu.threads import kernel, run_tasks
 
 GROUP = 4  # centres measured at once
+# Two candidates that serve only each other tie exactly; the order of a sum must not decide it.
+_CLEARLY_LESS = 1 - 1e-12
 
 
 def kmeans(
@@ -104,7 +106,7 @@ def _seed(panels: np.ndarray, n: int, d: int, draws: np.ndarray) -> np.ndarray:
         best, lowest = 0, np.inf
         for trial in range(trials):
             potential = _total(closest[trial], n)
-            if potential < lowest:
+            if potential < lowest * _CLEARLY_LESS:
                 best, lowest = trial, potential
         for feature in range(d):
             centres[cluster, feature] = candidates[best, feature]

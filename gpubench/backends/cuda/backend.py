@@ -9,6 +9,7 @@ from scipy.sparse import csr_array
 
 from gpubench.backends.base import Array, KMeansRuns, Operator
 from gpubench.backends.cuda import geodesics, kmeans, neighbors, sparse
+from gpubench.backends.cuda.catalog import DEFAULT_TUNING, Tuning
 from gpubench.backends.cuda.launcher import Launcher
 
 
@@ -16,21 +17,21 @@ class CudaBackend:
     """Implements `Backend` on CuPy's current device."""
 
     name = "cuda"
-    geodesic_algorithms: tuple[str, ...] = ("floyd-warshall", "dijkstra")
+    geodesic_algorithms: tuple[str, ...] = ("floyd-warshall", "dijkstra", "bellman-ford")
     dense_eigen_limit = 2500
     batch_limit = 8
     factor_copies = 2
     block_bytes = 1 << 28
     staging_bytes = geodesics.STAGING_BYTES
 
-    def __init__(self) -> None:
+    def __init__(self, tuning: Tuning = DEFAULT_TUNING) -> None:
         import cupy
         import cupyx
 
         self.xp = cupy
         # Outside this context, a cuSOLVER failure returns garbage without a word.
         self._raising = partial(cupyx.errstate, linalg="raise")
-        self.launch = Launcher(cupy)
+        self.launch = Launcher(cupy, tuning)
 
     def describe(self) -> dict[str, Any]:
         runtime, device = self.xp.cuda.runtime, self.xp.cuda.Device()
@@ -69,13 +70,20 @@ class CudaBackend:
     def select_smallest(self, values: Array, k: int) -> Array:
         return neighbors.select_smallest(self.launch, values, k)
 
-    def choose_geodesics(self, graph: csr_array) -> str:
-        return geodesics.choose(graph)
+    def choose_geodesics(self, graph: csr_array, all_pairs: bool = True) -> str:
+        return geodesics.choose(graph, all_pairs)
 
-    def geodesics(self, graphs: Sequence[csr_array], algorithm: str) -> list[Array]:
+    def geodesics(
+        self, graphs: Sequence[csr_array], algorithm: str, sources: np.ndarray | None = None
+    ) -> list[Array]:
         if algorithm == "floyd-warshall":
-            return geodesics.floyd_warshall(self.launch, graphs)
-        return [geodesics.dijkstra(self.launch, graph, self.staging_bytes) for graph in graphs]
+            matrices = geodesics.floyd_warshall(self.launch, graphs)
+            return (
+                matrices if sources is None else [one[self.to_device(sources)] for one in matrices]
+            )
+        if algorithm == "bellman-ford":
+            return [geodesics.bellman_ford(self.launch, graph, sources) for graph in graphs]
+        return [geodesics.dijkstra(self.launch, one, sources, self.staging_bytes) for one in graphs]
 
     def sparse_operator(self, matrix: csr_array) -> Operator:
         return sparse.sparse_operator(self.launch, matrix)

@@ -6,34 +6,53 @@ from dataclasses import dataclass
 from pathlib import Path
 
 OPTIONS = ("--std=c++17",)
-THREADS = 256  # as in common.cuh
+THREADS, WARP, TILE_SIDE = 256, 32, 16  # as in the headers
 C_TYPES = {"float32": "float", "float64": "double"}
 
 
 @dataclass(frozen=True)
-class Kernel:
-    """`parameters` are C types, with `T` for the template's own: float or double."""
+class Tuning:
+    """The kernels' template sizes. scripts/gpu_check.py times the defaults against ALTERNATIVES."""
 
+    patch: int = 8  # a thread's register tile is patch x patch
+    slice_bytes: int = 128  # how much of a row goes through shared memory at a time
+    team: int = 8  # lanes that share one node's edges in Dijkstra
+
+    @property
+    def tile(self) -> int:
+        return TILE_SIDE * self.patch
+
+
+DEFAULT_TUNING = Tuning()
+ALTERNATIVES = (Tuning(8, 64, 4), Tuning(4, 128, 16), Tuning(4, 256, 32))
+
+
+@dataclass(frozen=True)
+class Kernel:
     file: str
     name: str
-    parameters: str
+    parameters: str  # C types, with `T` for the template's own: float or double
+    sizes: tuple[str, ...] = ()  # the fields of Tuning that follow `T` in the template
 
-    def instance(self, dtype: str) -> str:
-        return f"{self.name}<{C_TYPES[dtype]}>" if "T" in self.parameters else self.name
+    def instance(self, dtype: str, tuning: Tuning = DEFAULT_TUNING) -> str:
+        arguments = [C_TYPES[dtype], *(str(getattr(tuning, size)) for size in self.sizes)]
+        return f"{self.name}<{', '.join(arguments)}>" if "T" in self.parameters else self.name
 
 
+_TILED = ("patch", "slice_bytes")
 KERNELS = {
     kernel.name: kernel
     for kernel in (
-        Kernel("distances.cu", "squared_distances", "T* T* int int int T*"),
+        Kernel("distances.cu", "squared_distances", "T* T* int int int T*", _TILED),
         Kernel("distances.cu", "listed_distances", "double* double* int* int int int double*"),
         Kernel("select.cu", "select_smallest", "T* int int int* int*"),
         Kernel("graph.cu", "edge_matrix", "int* int* T* int T*"),
         Kernel("floyd_warshall.cu", "floyd_warshall_pivot", "T* int int T*"),
         Kernel("floyd_warshall.cu", "floyd_warshall_panel", "T* T* int int T*"),
-        Kernel("floyd_warshall.cu", "floyd_warshall_update", "T* int T*"),
+        Kernel("floyd_warshall.cu", "floyd_warshall_update", "T* int T*", _TILED),
         Kernel("floyd_warshall.cu", "mirror_upper", "int T*"),
-        Kernel("dijkstra.cu", "dijkstra", "int* int* T* int T int T*"),
+        Kernel("dijkstra.cu", "dijkstra", "int* int* T* int* int T int T*", ("team",)),
+        Kernel("bellman_ford.cu", "bellman_ford", "int* int* T* int* int* int* int int T*"),
         Kernel("sparse.cu", "sparse_product", "int* int* double* double* int int double*"),
         Kernel("sparse.cu", "sparse_gram", "int* int* double* int* int* double* int double*"),
         Kernel("kmeans.cu", "kmeans_seed", "T* int* int* double* int int int int int T* T* T*"),
@@ -47,10 +66,10 @@ KERNELS = {
 FILES = tuple(dict.fromkeys(kernel.file for kernel in KERNELS.values()))
 
 
-def instances(file: str) -> list[str]:
+def instances(file: str, tuning: Tuning = DEFAULT_TUNING) -> list[str]:
     """Return the name expression of everything that is compiled from `file`."""
     kernels = [kernel for kernel in KERNELS.values() if kernel.file == file]
-    return sorted({kernel.instance(dtype) for kernel in kernels for dtype in C_TYPES})
+    return sorted({kernel.instance(dtype, tuning) for kernel in kernels for dtype in C_TYPES})
 
 
 def kernel_folder() -> Path:

@@ -25,8 +25,8 @@ def require_shape(array: Array, *shape: int) -> None:
 
 
 class Launcher:
-    def __init__(self, cupy: Any) -> None:
-        self.xp = cupy
+    def __init__(self, cupy: Any, tuning: catalog.Tuning) -> None:
+        self.xp, self.tuning = cupy, tuning
         self._modules: dict[str, Any] = {}
 
     def __call__(
@@ -44,7 +44,7 @@ class Launcher:
             self._checked(f"argument {position} of {name}", kind, dtype, value)
             for position, (kind, value) in enumerate(typed)
         )
-        function = self._module(kernel.file).get_function(kernel.instance(dtype))
+        function = self._module(kernel.file).get_function(kernel.instance(dtype, self.tuning))
         function(grid, (catalog.THREADS,), checked, shared_mem=shared_bytes)
 
     def compile(self) -> None:
@@ -56,7 +56,7 @@ class Launcher:
             self._modules[file] = self.xp.RawModule(
                 code=catalog.source(file),
                 options=catalog.OPTIONS,
-                name_expressions=catalog.instances(file),
+                name_expressions=catalog.instances(file, self.tuning),
             )
         return self._modules[file]
 

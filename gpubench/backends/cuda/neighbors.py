@@ -3,18 +3,17 @@
 from gpubench.backends.base import Array
 from gpubench.backends.cuda.launcher import Launcher, blocks_for, require_shape
 
-TILE = 128  # as in tile.cuh
 _MAX_GRID_ROWS = 65_535
 
 
 def squared_distances(launch: Launcher, queries: Array, points: Array) -> Array:
-    (m, p), n = queries.shape, len(points)
+    (m, p), n, tile = queries.shape, len(points), launch.tuning.tile
     require_shape(points, n, p)
     out = launch.xp.empty((m, n), queries.dtype)
-    for start in range(0, m, TILE * _MAX_GRID_ROWS):
-        rows = slice(start, start + TILE * _MAX_GRID_ROWS)
+    for start in range(0, m, tile * _MAX_GRID_ROWS):
+        rows = slice(start, start + tile * _MAX_GRID_ROWS)
         count = len(queries[rows])
-        grid = (blocks_for(n, TILE), blocks_for(count, TILE))
+        grid = (blocks_for(n, tile), blocks_for(count, tile))
         launch("squared_distances", grid, queries[rows], points, count, n, p, out[rows])
     return out
 

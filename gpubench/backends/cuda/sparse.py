@@ -3,10 +3,8 @@
 from scipy.sparse import csr_array
 
 from gpubench.backends.base import Array, Operator
-from gpubench.backends.cuda.catalog import THREADS
+from gpubench.backends.cuda.catalog import THREADS, WARP
 from gpubench.backends.cuda.launcher import Launcher, blocks_for, require_shape
-
-_WARPS = THREADS // 32
 
 
 def upload(launch: Launcher, matrix: csr_array) -> tuple[Array, Array, Array]:
@@ -37,5 +35,5 @@ def sparse_gram(launch: Launcher, matrix: csr_array) -> Array:
     require_shape(matrix, n, n)
     out = launch.xp.zeros((n, n), "float64")
     parts = (*upload(launch, matrix), *upload(launch, matrix.T.tocsr()))
-    launch("sparse_gram", (blocks_for(n, _WARPS),), *parts, n, out)
+    launch("sparse_gram", (blocks_for(n, THREADS // WARP),), *parts, n, out)
     return out

@@ -15,6 +15,7 @@ from tests.emulation.emulator.arguments import Argument
 ALIGNMENT = 256
 POISON = 0xFF  # Reads as NaN or as -1.
 _MARGIN = 16 * 1024
+_IN_PLACE_BYTES = 1 << 32  # Copying a lazily mapped matrix this large would touch all of it.
 
 
 def owner(array: np.ndarray) -> np.ndarray:
@@ -46,10 +47,13 @@ class Buffer:
         self.span = span
         self.name = "argument " + " and ".join(map(str, sorted(span.argument_indices)))
         size = span.end - span.start
+        space = abi.Space.GLOBAL if span.writable else abi.Space.READ_ONLY
+        if size >= _IN_PLACE_BYTES:
+            self._margins, self.region = (), abi.Region(span.start, size, space)
+            return
         memory = np.full(size + ALIGNMENT + 2 * _MARGIN, POISON, np.uint8)
         offset = _MARGIN + (span.misalignment - memory.ctypes.data) % ALIGNMENT
         self._margins = (memory[:offset], memory[offset + size :])
-        space = abi.Space.GLOBAL if span.writable else abi.Space.READ_ONLY
         self.region = abi.Region(memory.ctypes.data + offset, size, space)
         ctypes.memmove(self.region.start, span.start, size)
 
@@ -60,7 +64,7 @@ class Buffer:
         return any(margin.min() != POISON for margin in self._margins)
 
     def copy_back(self) -> None:
-        if self.span.writable:
+        if self.span.writable and self._margins:
             ctypes.memmove(self.span.start, self.region.start, self.region.size)
 
 
