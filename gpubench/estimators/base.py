@@ -42,12 +42,14 @@ class ManifoldEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
             raise InputError(f"All {len(X):,} rows are equal, so there is nothing to embed.")
         given, backend = self._parameters(*X.shape), choose_backend(self.backend).backend
         room = capacity(
-            backend, self._method, Demand(len(X), X.shape[1], given.k, given.d, dtype.name)
+            backend,
+            self._method,
+            Demand(len(X), X.shape[1], given.k, given.d, dtype.name, given.landmarks),
         )
         if not room.batch:
             raise InputError(room.refusal)
 
-        embedding = get_method(self._method).fit(Workspace(backend, X, dtype.name), given)
+        embedding = get_method(self._method).embed(Workspace(backend, X, dtype.name), given)
         assert embedding.extension is not None
         self._extension, self._exponent = embedding.extension(), embedding.exponent
         self._training_rows, self.backend_ = len(X), backend.name
@@ -102,6 +104,9 @@ class ManifoldEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         if value > most:
             raise InputError(f"{name}={value} is too large for n_samples={n}; the most is {most}.")
         return value
+
+    def _landmarks(self, n: int) -> int:
+        return 0 if self.get_params()["n_landmarks"] is None else self._counted("n_landmarks", n, n)
 
     def __getstate__(self) -> dict[str, Any]:
         """Pickle host arrays only, so that a fit made on a GPU loads anywhere."""

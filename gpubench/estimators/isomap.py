@@ -13,6 +13,8 @@ class Isomap(ManifoldEstimator):
     ----------
     n_neighbors : int, default=5
     n_components : int, default=2
+    n_landmarks : int, optional
+        Approximate through this many seeded random rows, with no n x n matrix.
     backend : {"auto", "cpu", "cuda"}, default="auto"
 
     Attributes
@@ -27,14 +29,21 @@ class Isomap(ManifoldEstimator):
     _method = "isomap"
 
     def __init__(
-        self, *, n_neighbors: int = 5, n_components: int = 2, backend: str = "auto"
+        self,
+        *,
+        n_neighbors: int = 5,
+        n_components: int = 2,
+        n_landmarks: int | None = None,
+        backend: str = "auto",
     ) -> None:
         self.n_neighbors = n_neighbors
         self.n_components = n_components
+        self.n_landmarks = n_landmarks
         self.backend = backend
 
     def _parameters(self, n: int, p: int) -> Parameters:
-        return Parameters(self._counted("n_components", n), self._counted("n_neighbors", n, n - 1))
+        d, k = self._counted("n_components", n), self._counted("n_neighbors", n, n - 1)
+        return Parameters(d, k, landmarks=self._landmarks(n))
 
     def _describe(self, embedding: Embedding, given: Parameters) -> None:
         self.n_connected_components_ = count = embedding.details["components"]

@@ -24,6 +24,8 @@ class KernelPCA(ManifoldEstimator):
     degree : float, default=3
     coef0 : float, default=1
         For poly: (gamma x.y + coef0) ** degree.
+    n_landmarks : int, optional
+        Approximate through this many seeded random rows, with no n x n matrix.
     backend : {"auto", "cpu", "cuda"}, default="auto"
 
     Attributes
@@ -46,6 +48,7 @@ class KernelPCA(ManifoldEstimator):
         gamma: float | None = None,
         degree: float = 3,
         coef0: float = 1,
+        n_landmarks: int | None = None,
         backend: str = "auto",
     ) -> None:
         self.n_components = n_components
@@ -53,6 +56,7 @@ class KernelPCA(ManifoldEstimator):
         self.gamma = gamma
         self.degree = degree
         self.coef0 = coef0
+        self.n_landmarks = n_landmarks
         self.backend = backend
 
     def _parameters(self, n: int, p: int) -> Parameters:
@@ -65,6 +69,7 @@ class KernelPCA(ManifoldEstimator):
             kernel=self.kernel,
             degree=float(check_scalar(self.degree, "degree", Real, min_val=0)),
             coef0=float(check_scalar(self.coef0, "coef0", Real)),
+            landmarks=self._landmarks(n),
         )
 
     def _describe(self, embedding: Embedding, given: Parameters) -> None:

@@ -21,6 +21,8 @@ class Parameters:
     degree: float = 3
     coef0: float = 1.0
     reg: float = 1e-3
+    landmarks: int = 0  # 0 for the exact method
+    seed: int = 0  # chooses the landmarks
 
 
 class Extension(Protocol):
@@ -52,3 +54,12 @@ class Method:
     varies: Literal["k", "gamma"] | None  # the grid's other axis, beside d
     # The bytes that a fit holds for each pair of rows, given the back end and the working itemsize.
     pair_bytes: Callable[[Backend, int], int] = lambda backend, itemsize: 0
+    fit_landmarks: Callable[[Workspace, Parameters], Embedding] | None = None
+
+    def embed(self, work: Workspace, given: Parameters) -> Embedding:
+        """Fit through landmarks if they are asked for and the method has that form."""
+        if given.landmarks and self.fit_landmarks:
+            embedding = self.fit_landmarks(work, given)
+            embedding.details["landmarks"] = given.landmarks
+            return embedding
+        return self.fit(work, given)

@@ -17,6 +17,7 @@ class Demand(NamedTuple):
     largest_k: int
     largest_d: int
     dtype: str
+    landmarks: int = 0
 
 
 class Capacity(NamedTuple):
@@ -26,24 +27,35 @@ class Capacity(NamedTuple):
 
 
 def capacity(backend: Backend, method: str, demand: Demand) -> Capacity:
-    n, p, k, d, dtype = demand
-    pair_bytes = get_method(method).pair_bytes(backend, np.dtype(dtype).itemsize)
-    each_fit = n * n * pair_bytes + 24 * n * d
-    if n <= backend.dense_eigen_limit or not lanczos.has_room(n, d, lanczos.BLOCK):
-        solver = DENSE_COPIES * n * n * pair_bytes
+    n, p, k, d, dtype, landmarks = demand
+    recipe = get_method(method)
+    pair_bytes = recipe.pair_bytes(backend, np.dtype(dtype).itemsize)
+    if landmarks and recipe.fit_landmarks:
+        each_fit, solver = 24 * n * d, (2 * n * pair_bytes + 8 * 8 * landmarks) * landmarks
+    elif n <= backend.dense_eigen_limit or not lanczos.has_room(n, d, lanczos.BLOCK):
+        each_fit, solver = (
+            n * n * pair_bytes + 24 * n * d,
+            DENSE_COPIES * n * n * max(pair_bytes, 8),
+        )
     else:
-        solver = 12 * n * lanczos.basis_size(d, lanczos.BLOCK)
+        each_fit, solver = (
+            n * n * pair_bytes + 24 * n * d,
+            12 * n * lanczos.basis_size(d, lanczos.BLOCK),
+        )
     blocks = 4 * min(backend.block_bytes, 8 * n * max(n, p))
-    shared = solver + blocks + 24 * n * p + 64 * n * k
+    needed = each_fit + solver + blocks + 24 * n * p + 64 * n * k
 
-    free, needed = backend.free_bytes(), shared + each_fit
+    free = backend.free_bytes()
     # A batch may take only half of what is left, which leaves room for a safer solver.
     batch = 0 if needed > free else min(1 + (free - needed) // (2 * each_fit), backend.batch_limit)
-    rows = int(n * (free / needed) ** (0.5 if 2 * each_fit > needed else 1) * 0.9)
-    narrower = " or float32" if pair_bytes > get_method(method).pair_bytes(backend, 4) else ""
+    rows = int(0.9 * n * (free / needed) ** (0.5 if 2 * each_fit > needed else 1))
+    remedies = [f"a sample of about {rows:,} rows"]
+    if recipe.fit_landmarks:
+        remedies.insert(0, "fewer landmarks" if landmarks else "landmarks (--landmarks 1000)")
+    if pair_bytes > recipe.pair_bytes(backend, 4):
+        remedies.append("float32")
     refusal = (
         f"{method} on {n:,} rows needs {format_bytes(needed)} and {format_bytes(free)} is free on "
-        f"the {backend.name} back end. Use a sample of about {rows:,} rows{narrower}, "
-        "or a machine with more memory."
+        f"the {backend.name} back end. Use {', '.join(remedies)} or a machine with more memory."
     )
     return Capacity(needed, batch, refusal)

@@ -13,12 +13,16 @@ def coordinates(backend: Backend, pairs: Eigenpairs) -> Array:
     return pairs.vectors * backend.to_device(np.sqrt(pairs.values)[:, None], pairs.vectors.dtype)
 
 
+def choose_landmarks(n: int, count: int, seed: int) -> np.ndarray:
+    return np.sort(np.random.default_rng(seed).choice(n, count, replace=False))
+
+
 @dataclass(frozen=True)
 class Projection:
-    """Places unseen rows from their entries in the uncentred matrix (Nystrom's formula)."""
+    """Places rows from their uncentred entries against m solved rows (Nystrom's formula)."""
 
-    column_means: Array  # (n,)
-    axes: Array  # (n, d)
+    column_means: Array  # (m,) over the training rows, which are thereby centred
+    axes: Array  # (m, d)
 
     @classmethod
     def of(cls, backend: Backend, matrix: Array, pairs: Eigenpairs, factor: float) -> "Projection":

@@ -1,7 +1,8 @@
 """Isomap (Tenenbaum, de Silva and Langford, 2000).
 
 The top eigenvectors of -H D^2 H / 2, where D holds shortest paths in the neighbour graph and H
-subtracts the mean.
+subtracts the mean. Landmark Isomap (de Silva and Tenenbaum, 2003) solves that for the landmarks
+alone, and places every row by its shortest paths to them.
 """
 
 from dataclasses import dataclass
@@ -10,10 +11,10 @@ import numpy as np
 
 from gpubench.backends.base import Array, Backend
 from gpubench.methods.base import Embedding, Method, Parameters
-from gpubench.methods.gram import Projection, coordinates
+from gpubench.methods.gram import Projection, choose_landmarks, coordinates
 from gpubench.stages.eigen import Symmetric, top_eigenpairs
 from gpubench.stages.neighbors import nearest
-from gpubench.stages.points import Points
+from gpubench.stages.points import Points, row_blocks
 from gpubench.stages.workspace import Workspace
 
 
@@ -33,23 +34,44 @@ def fit(work: Workspace, given: Parameters) -> Embedding:
         )
 
 
+def fit_landmarks(work: Workspace, given: Parameters) -> Embedding:
+    backend, xp, points = work.backend, work.xp, work.points
+    landmarks = choose_landmarks(work.n, given.landmarks, given.seed)
+    distances, components, algorithm = work.geodesics(given.k, landmarks)
+    with work.stage("matrix"):
+        squared = backend.to_device(xp.square(distances, out=distances).T)
+    with work.stage("eigen"):
+        among = Symmetric.centred(squared[backend.to_device(landmarks)], -0.5)
+        pairs = top_eigenpairs(backend, among, given.d)
+        projection = Projection.of(backend, squared, pairs, -0.5)
+        blocks = row_blocks(backend, work.n, 8 * given.landmarks)
+        placed = xp.concatenate([projection(squared[rows]) for rows in blocks])
+        return Embedding(
+            backend.to_device(placed.T, work.dtype),
+            pairs.values,
+            points.exponent,
+            {"components": components, "geodesics": algorithm, "eigensolver": pairs.solver},
+            lambda: Unseen(points, given.k, squared, projection),
+        )
+
+
 @dataclass(frozen=True)
 class Unseen:
     """An unseen row reaches the graph through the best of its k neighbours."""
 
     points: Points
     k: int
-    squared_geodesics: Array
+    squared_geodesics: Array  # from each training row to each landmark, or to every row
     projection: Projection
 
     def __call__(self, backend: Backend, X: np.ndarray) -> Array:
         xp = backend.xp
         found = nearest(backend, self.points, self.points.like(backend, X), self.k)
         gates, steps = backend.to_device(found.indices.T), backend.to_device(found.distances.T)
-        paths = xp.full((len(X), len(self.squared_geodesics)), np.inf)
+        paths = xp.full((len(X), self.squared_geodesics.shape[1]), np.inf)
         for gate, step in zip(gates, steps, strict=True):
             xp.minimum(paths, xp.sqrt(self.squared_geodesics[gate]) + step[:, None], out=paths)
         return self.projection(paths * paths)
 
 
-METHOD = Method("Isomap", fit, "k", pair_bytes=lambda backend, itemsize: itemsize)
+METHOD = Method("Isomap", fit, "k", lambda backend, itemsize: itemsize, fit_landmarks)

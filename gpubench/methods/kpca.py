@@ -1,17 +1,20 @@
 """Kernel PCA (Scholkopf, Smola and Muller, 1998).
 
 The top eigenvectors of H K H, where K holds the kernel of each pair and H subtracts the mean.
+With landmarks (Williams and Seeger, 2001), it is PCA of all the rows' images within the part of
+the kernel's feature space that the landmarks span.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from gpubench.backends.base import Array, Backend
 from gpubench.methods.base import Embedding, Method, Parameters
-from gpubench.methods.gram import Projection, coordinates
+from gpubench.methods.gram import Projection, choose_landmarks, coordinates
 from gpubench.stages.eigen import Symmetric, top_eigenpairs
 from gpubench.stages.kernel_matrix import Kernel
+from gpubench.stages.points import row_blocks
 from gpubench.stages.workspace import Workspace
 
 
@@ -31,6 +34,38 @@ def fit(work: Workspace, given: Parameters) -> Embedding:
         )
 
 
+def fit_landmarks(work: Workspace, given: Parameters) -> Embedding:
+    backend, xp, values = work.backend, work.xp, work.points.values
+    landmarks = backend.to_device(choose_landmarks(work.n, given.landmarks, given.seed))
+    blocks = list(row_blocks(backend, work.n, 8 * given.landmarks))
+    with work.stage("matrix"):
+        anchors = replace(work.points, values=values[landmarks])
+        kernel = Kernel(anchors, given.kernel, given.gamma, given.degree, given.coef0)
+        among, exponent = kernel.matrix(backend, np.dtype("float64"))
+        # The entries' first two moments, so that no n x landmarks matrix is ever held.
+        origin, total, products = among.mean(axis=0), 0, 0
+        for rows in blocks:
+            entries = kernel.rows(backend, values[rows], exponent) - origin
+            entries -= entries.mean(axis=1, keepdims=True)
+            total, products = total + entries.sum(axis=0), products + entries.T @ entries
+        scatter = products - xp.outer(total, total) / work.n
+    with work.stage("eigen"):
+        span = top_eigenpairs(backend, Symmetric.centred(among), given.landmarks)
+        # The scatter matrix holds squares, so it resolves only half of float64's digits.
+        kept = int((span.values > 1e-9 * span.values.max(initial=0)).sum())
+        basis = Projection.of(backend, among, span, 1.0).axes[:, :kept]
+        pairs = top_eigenpairs(backend, Symmetric.of(basis.T @ scatter @ basis), given.d)
+        projection = Projection(origin + total / work.n, basis @ pairs.vectors.T)
+        placed = [projection(kernel.rows(backend, values[rows], exponent)) for rows in blocks]
+        return Embedding(
+            backend.to_device(xp.concatenate(placed).T, work.dtype),
+            pairs.values,
+            exponent,
+            {"eigensolver": pairs.solver},
+            lambda: Unseen(kernel, exponent, projection),
+        )
+
+
 @dataclass(frozen=True)
 class Unseen:
     kernel: Kernel
@@ -38,7 +73,8 @@ class Unseen:
     projection: Projection
 
     def __call__(self, backend: Backend, X: np.ndarray) -> Array:
-        return self.projection(self.kernel.rows(backend, X, self.exponent))
+        queries = self.kernel.points.like(backend, X)
+        return self.projection(self.kernel.rows(backend, queries, self.exponent))
 
 
-METHOD = Method("Kernel PCA", fit, "gamma", pair_bytes=lambda backend, itemsize: itemsize)
+METHOD = Method("Kernel PCA", fit, "gamma", lambda backend, itemsize: itemsize, fit_landmarks)

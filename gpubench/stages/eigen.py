@@ -62,6 +62,8 @@ def resolution(n: int, dtype: Any) -> float:
 def top_eigenpairs(backend: Backend, matrix: Symmetric, count: int) -> Eigenpairs:
     """Return the positive ones of the `count` largest algebraic eigenvalues, descending."""
     n, count = matrix.n, min(count, matrix.n)
+    if not n:
+        return Eigenpairs(np.empty(0), backend.xp.empty((0, 0), matrix.dtype), "dense")
     eps, noise = float(np.finfo(matrix.dtype).eps), resolution(n, matrix.dtype)
 
     def checked(values: np.ndarray, vectors: Array) -> tuple[np.ndarray, Array]:

@@ -44,10 +44,10 @@ class Kernel:
         matrix -= mean  # products with the matrix then cancel less
         return matrix, exponent + self._unit_exponent()
 
-    def rows(self, backend: Backend, X: np.ndarray, exponent: int) -> Array:
-        """Return the (m, n) entries of unseen rows, in the units of `matrix`."""
+    def rows(self, backend: Backend, queries: Array, exponent: int) -> Array:
+        """Return the (m, n) entries of other rows, in the units of `matrix`."""
         with np.errstate(over="ignore"):
-            entries = self._entries(backend)(self.points.like(backend, X))
+            entries = self._entries(backend)(queries)
         return entries * 4.0 ** (self._unit_exponent() - exponent)
 
     def _unit_exponent(self) -> int:

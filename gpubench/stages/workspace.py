@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from gpubench.backends.base import Array, Backend
 from gpubench.stages.clock import Clock, Span
@@ -12,9 +13,20 @@ from gpubench.stages.graph import connected_graph
 from gpubench.stages.neighbors import Neighbors, nearest_others
 from gpubench.stages.points import Points
 
+# Only Floyd-Warshall gains from a batch of graphs, and it costs the same for each of them.
+_BATCHED = "floyd-warshall"
+
+
+class _Graph(NamedTuple):
+    k: int
+    edges: csr_array
+    components: int
+    algorithm: str
+    span: Span
+
 
 class Geodesics(NamedTuple):
-    distances: Array  # (n, n), the caller's to overwrite
+    distances: Array  # (sources, n), the caller's to overwrite
     components: int
     algorithm: str
 
@@ -22,8 +34,8 @@ class Geodesics(NamedTuple):
 class Workspace:
     """Computes shared stages once, and notes which timed spans each fit depended on.
 
-    Neighbours are found once, at `largest_k`. After `expect`, the first request for geodesics
-    solves all the expected graphs in one batch.
+    Neighbours are found once, at `largest_k`. After `expect`, a request for geodesics may
+    solve the graphs that follow it in the same batch.
     """
 
     def __init__(
@@ -70,34 +82,42 @@ class Workspace:
         self._expected = list(ks)
         self._solved.clear()
 
-    def geodesics(self, k: int) -> Geodesics:
+    def geodesics(self, k: int, sources: np.ndarray | None = None) -> Geodesics:
+        """Return the shortest paths from some rows, or by default from all."""
         self.neighbors(k)
-        if k not in self._solved:
-            # Emptied first, so that after a failed batch each graph is tried alone.
-            batch, self._expected = self._expected if k in self._expected else [k], []
-            self._solve(batch)
-        geodesics, spans = self._solved.pop(k)
+        if sources is not None:
+            geodesics, spans = self._solve([self._graph(k, all_pairs=False)], sources)[k]
+        elif k in self._solved:
+            geodesics, spans = self._solved.pop(k)
+        else:
+            batch = [self._graph(k)]
+            if batch[0].algorithm == _BATCHED and k in self._expected:
+                # Emptied first, so that after a failed batch each graph is tried alone.
+                later, self._expected = self._expected[self._expected.index(k) + 1 :], []
+                batch += [one for one in map(self._graph, later) if one.algorithm == _BATCHED]
+            self._solved |= self._solve(batch, None)
+            geodesics, spans = self._solved.pop(k)
         self._used += spans
         return geodesics
 
-    def _solve(self, ks: Sequence[int]) -> None:
-        batches: dict[str, list] = {}
-        for k in ks:
-            neighbors = self.neighbors(k)
-            with self.clock.span("graph") as span:
-                graph, components = connected_graph(self.backend, self.points, neighbors)
-                graph = graph.astype(self.dtype)
-            automatic = self._algorithm == "auto"
-            algorithm = self.backend.choose_geodesics(graph) if automatic else self._algorithm
-            batches.setdefault(algorithm, []).append((k, graph, components, span))
+    def _graph(self, k: int, all_pairs: bool = True) -> _Graph:
+        neighbors = self.neighbors(k)
+        with self.clock.span("graph") as span:
+            edges, components = connected_graph(self.backend, self.points, neighbors)
+            edges = edges.astype(self.dtype)
+        algorithm = self._algorithm
+        if algorithm == "auto":
+            algorithm = self.backend.choose_geodesics(edges, all_pairs)
+        return _Graph(k, edges, components, algorithm, span)
 
-        for algorithm, batch in batches.items():
-            # Only Floyd-Warshall gains from a batch, and it costs the same for every graph.
-            for group in [batch] if algorithm == "floyd-warshall" else [[one] for one in batch]:
-                with self.clock.span("geodesics") as span:
-                    matrices = self.backend.geodesics([one[1] for one in group], algorithm)
-                shares = span.divided([1] * len(group))
-                for (k, _, components, built), matrix, share in zip(
-                    group, matrices, shares, strict=True
-                ):
-                    self._solved[k] = Geodesics(matrix, components, algorithm), [built, share]
+    def _solve(
+        self, graphs: list[_Graph], sources: np.ndarray | None
+    ) -> dict[int, tuple[Geodesics, list[Span]]]:
+        algorithm = graphs[0].algorithm
+        with self.clock.span("geodesics") as span:
+            matrices = self.backend.geodesics([one.edges for one in graphs], algorithm, sources)
+        shares = span.divided([1] * len(graphs))
+        return {
+            graph.k: (Geodesics(matrix, graph.components, algorithm), [graph.span, share])
+            for graph, matrix, share in zip(graphs, matrices, shares, strict=True)
+        }
