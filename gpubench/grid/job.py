@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from gpubench.backends.choice import Choice
+from gpubench.backends.cuda.nvml import watch
 from gpubench.data.dataset import Dataset
 from gpubench.data.scaling import refuse_dominant_column, rescale
 from gpubench.errors import InputError
@@ -156,7 +157,8 @@ class Job:
     def _run(
         self, journal: Journal, folder: Folder | None, listener: Listener, argv: Sequence[str]
     ) -> SweepResult:
-        compile_seconds = self.compute(journal, listener, folder)
+        with watch(self.backend.describe()) as card:
+            compile_seconds = self.compute(journal, listener, folder)
         cells = self.cells(journal)
         conclusion = conclude(self.backend, self.dataset, self.plan, cells, journal)
         run = self.header() | {
@@ -164,6 +166,7 @@ class Job:
             "finished_at": datetime.now(UTC).isoformat(timespec="seconds"),
             "seconds": sum(cell.seconds or 0.0 for cell in cells),
             "compile_seconds": compile_seconds,
+            "gpu": card.readings(),
             **conclusion.entries,
         }
         as_saved = json.loads(json.dumps(run))
