@@ -1,0 +1,1 @@
+"""Benchmarks and checks that are run from a checkout."""
