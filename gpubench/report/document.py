@@ -10,6 +10,7 @@ from markupsafe import Markup
 
 from gpubench.report import formats, names
 from gpubench.report.destination import SIGNATURE
+from gpubench.report.facts import spelled
 from gpubench.report.figures import Chart, house_style, inline_svg
 
 
@@ -39,7 +40,7 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.globals["signature"] = Markup(SIGNATURE)
-    environment.filters.update(formats.FILTERS | names.FILTERS, svg=inline_svg)
+    environment.filters.update(formats.FILTERS | names.FILTERS, svg=inline_svg, spelled=spelled)
     return environment
 
 

@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 from gpubench.report.formats import legible
 from gpubench.report.palette import FAINT, INK, MUTED, RULE, Key
 
-_STYLE: dict[str, Any] = {
+_STYLE: dict[Any, Any] = {
     "axes.axisbelow": True,
     "axes.edgecolor": FAINT,
     "axes.grid": True,
@@ -39,7 +39,7 @@ _STYLE: dict[str, Any] = {
     "ytick.color": MUTED,
     "ytick.major.size": 0,
 }
-_LEFT, _BOTTOM, _RIGHT, _TOP = 0.56, 0.44, 0.14, 0.08  # inches around the axes
+_LEFT, _BOTTOM, _RIGHT, _TOP = 0.62, 0.44, 0.14, 0.08  # inches around the axes
 _RASTER_DPI = 160  # of clouds of points, which would be slow and large as vectors
 _GROUP_NAME = re.compile(r'<g id="[^"]*"')
 _FONT = re.compile(r"""font-family: [^;"]*;?""")
@@ -95,7 +95,8 @@ def inline_svg(plot: Plot) -> Markup:
     inner = (1 - (_LEFT + _RIGHT) / width, 1 - (_BOTTOM + _TOP) / height)
     axes = figure.add_axes((_LEFT / width, _BOTTOM / height, *inner))
     text = io.StringIO()
-    with warnings.catch_warnings():
+    # Salted by the title, so that drawings in one page do not share the names of their parts.
+    with warnings.catch_warnings(), matplotlib.rc_context({"svg.hashsalt": legible(plot.title)}):
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser has its own fonts
         plot.draw(axes)
         if not axes.axison:

@@ -13,10 +13,10 @@ from matplotlib.lines import Line2D
 
 from gpubench.report.axes import style
 from gpubench.report.figures import Chart, house_style
-from gpubench.report.formats import legible
+from gpubench.report.formats import legible, shortened
 from gpubench.report.palette import Key
 
-_PANELS_ACROSS, _DOTS_PER_INCH, _LONGEST_KEY = 3, 200, 40
+_PANELS_ACROSS, _DOTS_PER_INCH, _MOST_DOTS, _LONGEST_KEY = 3, 200, 8000, 40
 _WIDE_COVERAGE = re.compile(r"CJK|Gothic|Hei|Hiragino|PingFang|Unicode|Fallback")
 # With no dates, the same results give the same bytes.
 _METADATA: dict[str, Any] = {
@@ -38,9 +38,9 @@ def draw_file(chart: Chart, suffix: str) -> Drawing:
         warnings.simplefilter("always")
         installed = sorted(font_manager.get_font_names())
         rcParams["font.family"] = ["DejaVu Sans", *filter(_WIDE_COVERAGE.search, installed)][:4]
-        _figure(chart).savefig(
-            content, format=suffix, dpi=_DOTS_PER_INCH, metadata=_METADATA[suffix]
-        )
+        figure = _figure(chart)
+        dpi = min(_DOTS_PER_INCH, _MOST_DOTS / figure.get_size_inches().max())
+        figure.savefig(content, format=suffix, dpi=dpi, metadata=_METADATA[suffix])
     missing = any("missing from" in str(warning.message) for warning in caught)
     return Drawing(content.getvalue(), missing and suffix != "svg")
 
@@ -68,11 +68,12 @@ def _figure(chart: Chart) -> Figure:
 
 
 def _legend(keys: Sequence[Key], inches: float) -> dict[str, Any]:
-    labels = [legible(key.label)[:_LONGEST_KEY] for key in keys]
+    labels = [legible(shortened(key.label, _LONGEST_KEY)) for key in keys]
     return {
-        "handles": [Line2D([], [], **{"markersize": 5.5} | style(key)) for key in keys],
+        "handles": [Line2D([], [], **style(key)) for key in keys],
         # Matplotlib before 3.10 drops a label that starts with an underscore.
         "labels": [f" {label}" if label.startswith("_") else label for label in labels],
+        "markerscale": 1.2,
         "ncols": _columns(keys, inches),
         "frameon": False,
         "fontsize": 8,

@@ -24,6 +24,12 @@ def legible(text: str) -> str:
     )
 
 
+def shortened(name: str, most: int) -> str:
+    """Both ends are kept, since long names often differ only at one."""
+    half = (most - 1) // 2
+    return name if len(name) <= most else f"{name[:half]}…{name[-half:]}"
+
+
 def fixed(value: float | None, places: int = 3) -> str:
     return "" if value is None else f"{value:z.{places}f}".replace("-", MINUS)
 
@@ -62,8 +68,12 @@ def grouped(count: int | None) -> str:
 
 
 def ratio(value: float, low: float | None = None, high: float | None = None) -> str:
-    interval = f" ({significant(low)} to {significant(high)})" if low and high else ""
+    interval = f" {bracketed(significant(low), significant(high))}" if low and high else ""
     return f"{significant(value)}{TIMES}{interval}"
+
+
+def bracketed(low: str, high: str) -> str:
+    return f"({low}\N{NO-BREAK SPACE}to\N{NO-BREAK SPACE}{high})"
 
 
 def rate(value: float | None, unit: str) -> str:

@@ -26,7 +26,7 @@ from gpubench.report.palette import DIVERGING, INK, Key, step
 from gpubench.report.tables import Bar, Bars, HeatMap, Tile, shade
 
 YARDSTICK = Key("raw k-means", INK, "", "dashed")
-PICK = Key("the pick", INK, "ring")
+PICK = Key("the pick, chosen without labels", INK, "ring")
 _MOST_KEYS, _MOST_MARKERS = 10, 16
 _LEAST_REACH = 10  # points; a smaller scale would paint seed-to-seed noise in strong colours
 
@@ -74,15 +74,16 @@ def _lines(cells: list[Cell], result: SweepResult, score: Score, scored: list[fl
         pad = max(0.06 * (max(scored) - min(scored)), 1)
         axes.set_ylim(min(scored) - pad, max(scored) + pad)
 
-    return Plot(method_name(cells[0].method), draw, keys[:: math.ceil(len(keys) / _MOST_KEYS)])
+    legend = keys[:: math.ceil(len(keys) / _MOST_KEYS)] if across else []
+    return Plot(method_name(cells[0].method), draw, legend)
 
 
 def heat_maps(result: SweepResult, score: Score) -> Chart:
     values = [value for value in map(score.of, result.cells) if value is not None] or [0.0]
     raw, pick = score.of(result.raw), result.pick
     middle = sum(values) / len(values) if raw is None else raw
-    # The scale is even about the yardstick. It spans every gain, and all but the worst losses.
-    loss = middle - sorted(values)[len(values) // 10]
+    # The scale is even about the yardstick. It spans every gain; large losses saturate it.
+    loss = min(middle - min(values), 2 * _LEAST_REACH)
     reach = max(_LEAST_REACH, 5 * math.ceil(max(max(values) - middle, loss) / 5))
 
     def tile(cell: Cell, best: float | None) -> Tile:

@@ -61,7 +61,7 @@ def stage_name(stage: str) -> str:
 
 
 def setting(name: str, value: float) -> str:
-    text = f"{GAMMA} = {value:.3g}" if name == "gamma" else f"{name} = {value}"
+    text = f"{GAMMA} = {value:.3g}" if name == "gamma" else f"{name} = {value:,}"
     return text.replace(" ", "\N{NO-BREAK SPACE}")
 
 

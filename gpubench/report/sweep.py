@@ -11,7 +11,7 @@ from gpubench.report import facts, grid_charts
 from gpubench.report.document import Page
 from gpubench.report.embedding_charts import MOST_POINTS, embedding_chart
 from gpubench.report.figures import Chart
-from gpubench.report.formats import points
+from gpubench.report.formats import bracketed, points
 from gpubench.report.names import ACCURACY, GRAPH_SCORE, cell_name
 from gpubench.report.palette import MUTED, WARM
 from gpubench.report.tables import Interval, Intervals
@@ -57,11 +57,12 @@ def page(folder: Path) -> Page:
 def _gains(gains: list[dict[str, Any]]) -> Chart:
     # The verdict's cell is also its method's finalist, and needs only one row.
     named = {cell_name(entry) for entry in gains if entry["role"] == "verdict"}
-    shown = [e for e in gains if not (e["role"] == "best" and cell_name(e) in named)]
+    embedded = (entry for entry in gains if entry["method"] != RAW)
+    shown = [e for e in embedded if not (e["role"] == "best" and cell_name(e) in named)]
 
     def interval(entry: dict[str, Any], measure: str) -> Interval:
         gain, low, high = (entry[measure][part] for part in ("gain", "low", "high"))
-        text = f"{points(gain)} ({points(low)} to {points(high)})"
+        text = f"{points(gain)} {bracketed(points(low), points(high))}"
         remark = f"{_ROLES.get(entry['role'], entry['role'])}: {entry['verdict']}"
         drawn = Interval(cell_name(entry), 100 * gain, 100 * low, 100 * high, text, remark=remark)
         return drawn if low > 0 else drawn._replace(colour=WARM if high < 0 else MUTED)
@@ -72,4 +73,4 @@ def _gains(gains: list[dict[str, Any]]) -> Chart:
         Intervals(title, "points over raw k-means", rows[measure], reach=reach)
         for measure, title in _MEASURES.items()
     ]
-    return Chart("gains", panels if gains else [])
+    return Chart("gains", panels if shown else [])

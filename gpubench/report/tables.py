@@ -105,6 +105,7 @@ class Interval(NamedTuple):
     text: str
     colour: str = category("", 0).colour
     remark: str = ""  # under the label, in a page
+    minor: bool = False  # a part of the row above
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import numpy as np
 
 from gpubench.grid.results import SweepResult
 from gpubench.report.figures import Chart, Panel
+from gpubench.report.formats import shortened
 from gpubench.report.palette import SEQUENTIAL
 from gpubench.report.tables import Bar, Bars, HeatMap, Tile, shade
 
@@ -22,7 +23,7 @@ def trouble_spots(result: SweepResult) -> Chart:
     counts = np.array(
         [np.bincount(result.clusters[result.labels == c], minlength=width) for c in kept]
     )
-    names = [_shortened(every[c]) for c in kept]
+    names = [shortened(every[c], _LONGEST_NAME) for c in kept]
     among = f", among the {len(kept)} largest" if len(kept) < len(every) else ""
     pairs = _mixed_pairs(counts, names)
     panels: list[Panel] = [Bars(f"Classes most mixed{among}", "rows", pairs)] if pairs else []
@@ -65,9 +66,3 @@ def _cluster_sizes(clusters: np.ndarray) -> Bars:
     ]
     which = f"the {len(bars)} largest clusters" if len(bars) < len(sizes) else "each cluster"
     return Bars(f"Rows in {which}", "rows", bars)
-
-
-def _shortened(name: str) -> str:
-    """Both ends are kept, since long names often differ only at one."""
-    half = _LONGEST_NAME // 2
-    return name if len(name) <= _LONGEST_NAME + 1 else f"{name[:half]}…{name[-half:]}"

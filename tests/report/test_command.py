@@ -1,0 +1,100 @@
+import json
+import os
+import warnings
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+
+import gpubench
+from gpubench.cli.main import main
+from gpubench.grid.folder import claim_folder
+from gpubench.grid.job import Job
+from gpubench.report.destination import is_ours
+from gpubench.report.files import draw_file
+from gpubench.report.pages import lay_out, reporting
+from tests.report.folders import sweep_folder
+from tests.report.reading import parsed
+from tests.report.test_sweep_page import NAMES
+
+
+def report(*arguments):
+    return main(["report", *map(str, arguments)])
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return sweep_folder(tmp_path / "run", classes=NAMES)
+
+
+def test_a_sweep_writes_its_report_and_restores_it_without_computing(tmp_path, monkeypatch):
+    y = np.arange(40) % 2
+    X = np.random.default_rng(0).normal(size=(40, 3)) + 9 * y[:, None]
+    result = gpubench.sweep(X, y, method="pca", d=2, backend="cpu", out=tmp_path)
+    file = tmp_path / "report.html"
+    first = file.read_text("utf-8")
+    assert parsed(first).texts(css="lead") == [result.run["verdict_sentence"]]
+
+    file.unlink()
+    monkeypatch.delattr(Job, "compute")
+    gpubench.sweep(X, y, method="pca", d=2, backend="cpu", out=tmp_path)
+    assert file.read_text("utf-8") == first
+
+
+def test_a_report_older_than_the_results_is_replaced(tmp_path):
+    with claim_folder(tmp_path, {}, fresh=False) as claimed:
+        assert report(sweep_folder(tmp_path, seconds=4.0)) == 0
+        os.utime(tmp_path / "report.html", (0, 0))
+        with reporting(claimed):
+            sweep_folder(tmp_path, seconds=9.0)
+    assert "9.00 s" in parsed((tmp_path / "report.html").read_text("utf-8")).texts(css="figure")
+
+
+def test_only_our_own_files_are_replaced(folder, capsys):
+    assert report(folder) == 0
+    assert report(folder) == 0
+    mine = folder / "mine.html"
+    mine.write_text("<!doctype html><title>gpubench</title>")
+    for out in mine, folder / "cells.csv", folder:
+        assert report(folder, "--out", out) == 2
+        assert "is not a gpubench report" in capsys.readouterr().err
+    assert mine.read_text() == "<!doctype html><title>gpubench</title>"
+
+
+def test_bad_input_gets_a_plain_message(folder, capsys):
+    assert report(folder / "absent") == 2
+    assert report(folder, "--format", "png") == 2
+    assert report(folder, "--out", folder / "cells.csv" / "page.html") == 2
+    run = json.loads((folder / "run.json").read_text())
+    del run["seconds"]
+    (folder / "run.json").write_text(json.dumps(run))
+    assert report(folder) == 2
+    messages = capsys.readouterr().err.splitlines()
+    parts = ("no finished gpubench results", "add --figures", "Cannot write", "damaged")
+    assert all(part in message for part, message in zip(parts, messages, strict=True))
+
+
+def test_figures_are_saved_with_names_as_text(folder, tmp_path):
+    figures = tmp_path / "figures"
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        assert report(folder, "--figures", figures, "--format", "svg") == 0
+    assert {file.stem for file in figures.iterdir()} == {
+        *("score-lines", "heat-maps", "trade-offs"),
+        *("stage-times", "embedding", "trouble-spots"),
+    }
+    texts = {
+        text.strip() for text in ElementTree.parse(figures / "embedding.svg").getroot().itertext()
+    }
+    assert set(NAMES[:-1]) <= texts
+
+
+@pytest.mark.parametrize("suffix", ["pdf", "png", "svg"])
+def test_a_figure_replaces_only_a_figure_of_ours(folder, tmp_path, suffix):
+    chart = next(one for one in lay_out([folder]).charts if one.name == "stage-times")
+    file = tmp_path / f"stage-times.{suffix}"
+    file.write_bytes(draw_file(chart, suffix).content)
+    assert is_ours(file)
+    file.write_text("my own drawing")
+    assert report(folder, "--figures", tmp_path, "--format", suffix) == 2
+    assert file.read_text() == "my own drawing"

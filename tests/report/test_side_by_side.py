@@ -1,0 +1,51 @@
+import json
+
+import pytest
+
+from gpubench.errors import InputError
+from gpubench.report.pages import render
+from tests.report.folders import cell, compare_folder, sweep_folder, timing
+from tests.report.reading import page_of
+
+
+def edit(folder, part, **changes):
+    run = json.loads((folder / "run.json").read_text())
+    run[part] |= changes
+    (folder / "run.json").write_text(json.dumps(run))
+    return folder
+
+
+def test_like_sweeps_are_compared_cell_by_cell(tmp_path):
+    laptop = sweep_folder(tmp_path / "laptop", [cell(), cell(d=4)])
+    server = sweep_folder(tmp_path / "server", [cell(), cell(d=4, accuracy=0.83)], seconds=0.5)
+    page = page_of(laptop, edit(server, "settings", gamma=[0.1 + 1e-15]))
+    (lead,) = page.texts(css="lead")
+    assert lead.startswith("A took 4.00 s; B took 500 ms.")
+    assert lead.endswith("by 3.0 at most.")
+    assert ["Isomap, k = 5, d = 4", "80.0", "83.0", "2.00 s", "2.00 s"] in page["cells"].rows
+    assert not page.all(css="warning")
+
+
+def test_different_data_and_settings_are_named(tmp_path):
+    one, other = sweep_folder(tmp_path / "a"), sweep_folder(tmp_path / "b", [cell("lle")], ())
+    edit(edit(other, "settings", dtype="float64"), "data", fingerprint="0" * 64)
+    page = page_of(one, other)
+    assert "differ in their data and settings" in page.texts(css="warning")[0]
+    data, dtype = page["differences"].rows[1:]
+    assert "no labels" in data[2]
+    assert dtype == ["dtype", "float32", "float64"]
+    assert "that they share" not in page.text
+
+
+def test_comparisons_meet_at_the_largest_n_that_both_have(tmp_path):
+    laptop = compare_folder(tmp_path / "a", [timing("cpu", 100, 3.0), timing("sklearn", 100, 9.0)])
+    rows = [timing("cpu", 100, 2.0), timing("cuda", 100, 0.1, agrees=False), timing("cpu", 900, 50)]
+    page = page_of(laptop, compare_folder(tmp_path / "b", rows, fit={"k": 20, "d": 5}))
+    assert page.texts(css="lead")[0].endswith("A took 3.00 s; B took 2.00 s.")
+    assert page["timings"].rows[2][1:] == ["100", "3.00 s", "9.00 s", "2.00 s", "100 ms disagrees"]
+    assert page["differences"].rows[1:] == [["k of single fits", "10", "20"]]
+
+
+def test_different_commands_are_refused(tmp_path):
+    with pytest.raises(InputError, match=r"a is from sweep and .*b is from compare"):
+        render([sweep_folder(tmp_path / "a"), compare_folder(tmp_path / "b", [])])
