@@ -27,12 +27,14 @@ class Record:
 
 
 class Journal:
-    def __init__(self, database: sqlite3.Connection) -> None:
-        self._database = database
+    def __init__(self, database: sqlite3.Connection, prefix: str = "") -> None:
+        """Journals with different table prefixes can share a database."""
+        self._database, self._fits, self._arrays = database, f"{prefix}fits", f"{prefix}arrays"
         database.executescript(
-            """
-            CREATE TABLE IF NOT EXISTS fits (fit TEXT PRIMARY KEY, settled INTEGER, cells TEXT);
-            CREATE TABLE IF NOT EXISTS arrays (name TEXT PRIMARY KEY, content BLOB);
+            f"""
+            CREATE TABLE IF NOT EXISTS {self._fits}
+                (fit TEXT PRIMARY KEY, settled INTEGER, cells TEXT);
+            CREATE TABLE IF NOT EXISTS {self._arrays} (name TEXT PRIMARY KEY, content BLOB);
             """
         )
 
@@ -46,19 +48,19 @@ class Journal:
             }
         with self._database:
             row = (json.dumps(record.fit), record.settled, json.dumps(timed))
-            self._database.execute("REPLACE INTO fits VALUES (?, ?, ?)", row)
+            self._database.execute(f"REPLACE INTO {self._fits} VALUES (?, ?, ?)", row)
             blobs = ((name, npy_bytes(array)) for name, array in arrays.items())
-            self._database.executemany("REPLACE INTO arrays VALUES (?, ?)", blobs)
+            self._database.executemany(f"REPLACE INTO {self._arrays} VALUES (?, ?)", blobs)
 
     def settled(self) -> set[Fit]:
-        rows = self._database.execute("SELECT fit FROM fits WHERE settled")
+        rows = self._database.execute(f"SELECT fit FROM {self._fits} WHERE settled")
         return {Fit(*json.loads(fit)) for (fit,) in rows}
 
     def cells(self) -> list[Cell]:
         """Return the cells so far, with their times."""
         timed = [
             (Cell(**cell), [Span(**span) for span in spans])
-            for (cells,) in self._database.execute("SELECT cells FROM fits")
+            for (cells,) in self._database.execute(f"SELECT cells FROM {self._fits}")
             for cell, spans in json.loads(cells)
         ]
         apportion(timed)
@@ -71,8 +73,8 @@ class Journal:
         return np.column_stack([self._array(_name(fit, "axis", i)) for i in range(d)])
 
     def _array(self, name: str) -> np.ndarray:
-        query = self._database.execute("SELECT content FROM arrays WHERE name = ?", (name,))
-        return np.load(io.BytesIO(query.fetchone()[0]))
+        query = f"SELECT content FROM {self._arrays} WHERE name = ?"
+        return np.load(io.BytesIO(self._database.execute(query, (name,)).fetchone()[0]))
 
 
 def npy_bytes(array: np.ndarray) -> bytes:

@@ -1,0 +1,37 @@
+"""The report of `splits`."""
+
+from pathlib import Path
+
+from gpubench.grid.splits.answer import CHOOSER_NAMES
+from gpubench.grid.splits.likeness import ALL_METHODS
+from gpubench.grid.splits.notes import about_cells
+from gpubench.grid.splits.results import load
+from gpubench.report import facts, splits_charts
+from gpubench.report.document import Page
+from gpubench.report.names import ACCURACY, GRAPH_SCORE
+
+
+def page(folder: Path) -> Page:
+    result = load(folder)
+    run = result.run
+    score = ACCURACY if run["score"] == ACCURACY.column else GRAPH_SCORE
+    charts = [
+        splits_charts.carried_gains(run),
+        splits_charts.good_settings(result),
+        splits_charts.half_against_full(result),
+    ]
+    failures, skips = about_cells(result)
+    context = {
+        "run": run,
+        "score": score,
+        "cell_count": len(result.full) - 1,
+        "choosers": CHOOSER_NAMES,
+        "all_methods": ALL_METHODS,
+        "most_drawn": splits_charts.MOST_DRAWN,
+        "failures": failures,
+        "skips": skips,
+        "shape": facts.data_shape(run),
+        "device": facts.device_name(run),
+        "facts": facts.facts(run),
+    }
+    return Page("splits.html", f"Splits of {facts.data_name(run)}", charts, context)
