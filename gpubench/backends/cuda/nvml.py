@@ -71,7 +71,7 @@ class Monitor:
 
     def throttled(self) -> bool | None:
         """Whether the clocks are being held down at this moment."""
-        bits = self._card and self._card.throttle_bits()
+        bits = self._card.throttle_bits() if self._card else None
         return None if bits is None else any(bits & bit for bit in _THROTTLE_REASONS)
 
     def readings(self) -> dict[str, Any] | None:

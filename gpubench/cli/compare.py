@@ -1,0 +1,116 @@
+"""`gpubench compare`."""
+
+import argparse
+import math
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from gpubench.cli.dataset import add_data_arguments, read_dataset
+from gpubench.cli.options import add_grid_arguments, read_settings, whole_numbers
+from gpubench.cli.text import plain
+from gpubench.errors import InputError
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+    from gpubench.timing.job import CompareJob
+
+ENGINES = ("cpu", "cuda", "sklearn", "cuml")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_data_arguments(parser)
+    data = next(action for action in parser._actions if action.dest == "data")
+    data.help = "any data that sweep reads (default: synthetic, of 144 features and 14 classes)"
+    add_grid_arguments(parser)
+    add = parser.add_argument_group("timing").add_argument
+    add(
+        "--engines",
+        type=_engines,
+        default=ENGINES,
+        metavar="NAMES",
+        help=f"any of {','.join(ENGINES)} (default: all)",
+    )
+    add(
+        "--n",
+        type=whole_numbers,
+        help="numbers of rows (default: 500,1000,2000, and on to 16000 with a GPU)",
+    )
+    add(
+        "--budget",
+        type=_seconds,
+        default=5.0,
+        metavar="SECONDS",
+        help="for one line's repeats; a slower run is skipped; a sweep gets 4 times (default: 5)",
+    )
+    parser.add_argument(
+        "--out", type=Path, metavar="DIR", help="results folder (default: new in gpubench-results/)"
+    )
+    parser.add_argument("--fresh", action="store_true", help="replace the folder's results")
+
+
+def run(args: argparse.Namespace, console: "Console") -> int:
+    from gpubench.cli.compare_summary import print_plan, print_summary
+    from gpubench.cli.progress import showing_progress
+    from gpubench.grid.folder import claim_folder, default_folder
+    from gpubench.report import pages
+
+    job = _job(args, console)
+    identity = job.identity()
+    out = args.out or default_folder(
+        ["compare", Path(job.ladder.dataset.source).name.split(".")[0]], identity
+    )
+    with claim_folder(out, identity, args.fresh) as folder:
+        print_plan(job, console)
+        try:
+            with showing_progress(console) as listener:
+                result = job.run(folder, listener.working, args.argv)
+        except KeyboardInterrupt:
+            console.print(plain(f"The times so far are saved in {out}"))
+            raise
+        pages.add_report(folder)
+        folder.finish()
+    print_summary(result, console)
+    console.print(plain(f"Saved in {out}"))
+    return int(any(row.status == "failed" or row.agrees is False for row in result.timings))
+
+
+def _job(args: argparse.Namespace, console: "Console") -> "CompareJob":
+    from gpubench.timing.engines import Absent, open_engine
+    from gpubench.timing.job import CompareJob
+    from gpubench.timing.ladder import Ladder
+    from gpubench.timing.results import GPU_ENGINES
+    from gpubench.timing.sampling import Policy
+
+    settings = read_settings(args)
+    if vars(args).get("landmarks"):
+        raise InputError("compare times exact methods, as its peers do; leave --landmarks out.")
+    if args.data is None:
+        for option in ("labels", "ignore", "matrix", "missing"):
+            if getattr(args, option):
+                raise InputError(f"--{option} does not apply to synthetic data; give DATA too.")
+    data = None if args.data is None else read_dataset(args, console)
+    engines = {
+        name: open_engine(name, lambda: console.print("Checking this GPU's kernels, once..."))
+        for name in args.engines
+    }
+    gpu = any(name in GPU_ENGINES and not isinstance(one, Absent) for name, one in engines.items())
+    policy = Policy(args.budget, patience=args.budget / 20)
+    return CompareJob(Ladder(data, settings, args.n, gpu), engines, policy)
+
+
+def _engines(text: str) -> tuple[str, ...]:
+    names = [name.strip().lower() for name in text.split(",")]
+    for name in names:
+        if name not in ENGINES:
+            raise argparse.ArgumentTypeError(f"{name!r} is not one of {', '.join(ENGINES)}")
+    return tuple(name for name in ENGINES if name in names)
+
+
+def _seconds(text: str) -> float:
+    try:
+        if 0 < float(text) < math.inf:
+            return float(text)
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"{text!r} is not a number of seconds above 0")

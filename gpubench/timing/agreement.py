@@ -1,0 +1,97 @@
+"""How far an output is from a reference, ignoring only what the problem leaves undetermined.
+
+Each function returns an error, which is infinite for an output that is malformed or not finite.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+_TIED_SHARE = 1e-3  # eigenvalues this close, as a share of their size, are one eigenspace
+
+
+class Spectrum(NamedTuple):
+    """More of an embedding than was asked for, so that no eigenspace is cut at the end."""
+
+    axes: np.ndarray  # (n, m)
+    values: np.ndarray  # (m,)
+    resolution: float  # rounding mixes axes whose values are closer than this
+    first: int = 0  # the number of trivial axes, which an embedding leaves out
+
+
+def neighbor_error(X: np.ndarray, listed: np.ndarray, reference: np.ndarray) -> float:
+    """Compare (n, k) lists by their distances, so that any choice among ties is right."""
+    if listed.shape != reference.shape or listed.min() < 0 or listed.max() >= len(X):
+        return np.inf
+    if (np.diff(np.sort(listed, axis=1), axis=1) == 0).any():
+        return np.inf
+    found, right = (np.sort(listed_lengths(X, one), axis=1) for one in (listed, reference))
+    farthest = right[:, -1:]
+    scale = np.where(farthest > 0, farthest, farthest.mean() or 1.0)
+    return _worst(np.abs(found - right) / scale)
+
+
+def listed_lengths(X: np.ndarray, listed: np.ndarray) -> np.ndarray:
+    return np.column_stack([np.linalg.norm(X[column] - X, axis=1) for column in listed.T])
+
+
+def geodesic_error(rows: np.ndarray, reference: np.ndarray) -> float:
+    if rows.shape != reference.shape:
+        return np.inf
+    return _worst(np.abs(rows - reference) / (reference.max() or 1.0))
+
+
+def inertia(X: np.ndarray, clusters: np.ndarray) -> float:
+    members = (X[clusters == label] for label in np.unique(clusters))
+    return float(sum(((rows - rows.mean(axis=0)) ** 2).sum() for rows in members))
+
+
+def clustering_error(X: np.ndarray, clusters: np.ndarray, reference: np.ndarray) -> float:
+    """Restarts end in different optima, so compare the inertias, recomputed from the labels."""
+    if clusters.shape != reference.shape or not np.isfinite(clusters).all():
+        return np.inf
+    right, whole = inertia(X, reference), inertia(X, np.zeros(len(X)))
+    return _worst(np.abs(inertia(X, clusters) - right) / (max(right, 1e-9 * whole) or 1.0))
+
+
+def misplaced_share(X: np.ndarray, clusters: np.ndarray) -> float:
+    """The share of the rows that one more of Lloyd's iterations would move."""
+    labels = np.unique(clusters)
+    centres = np.array([X[clusters == label].mean(axis=0) for label in labels])
+    return float((labels[cdist(X, centres, "sqeuclidean").argmin(axis=1)] != clusters).mean())
+
+
+def cohesion(neighbors: np.ndarray, clusters: np.ndarray) -> float:
+    """The share of the neighbours that are in their point's cluster, beyond chance."""
+    shares = np.bincount(clusters) / len(clusters)
+    return float((clusters[neighbors] == clusters[:, None]).mean() - shares @ shares)
+
+
+def embedding_error(embedding: np.ndarray, d: int, reference: Spectrum) -> float:
+    """Allow a change of sign, and a rotation among axes with nearly tied eigenvalues."""
+    axes, values, resolution, first = reference
+    if embedding.ndim != 2 or len(embedding) != len(axes) or embedding.shape[1] > d:
+        return np.inf
+    if not np.isfinite(embedding).all():
+        return np.inf
+    lengths = np.linalg.norm(axes, axis=0)
+    # An axis whose eigenvalue is lost in rounding may be absent, or hold anything as small.
+    faint = 0.0 if first else np.sqrt(resolution / values[0]) * lengths[0]
+    count = min(d, int((lengths[first:] > 2 * faint).sum()))
+    if embedding.shape[1] < count:
+        return np.inf
+    if (np.linalg.norm(embedding[:, count:], axis=0) > 3 * faint).any():
+        return np.inf
+
+    rotation, misfits = np.zeros((count, len(values))), np.zeros(count)
+    for index, own in enumerate(range(first, first + count)):
+        tied = np.abs(values - values[own]) <= _TIED_SHARE * abs(values[own]) + resolution
+        column = embedding[:, index].astype(np.float64)
+        rotation[index, tied] = np.linalg.lstsq(axes[:, tied], column)[0]
+        misfits[index] = np.linalg.norm(column - axes @ rotation[index]) / lengths[own]
+    return max(_worst(misfits), _worst(np.abs(rotation @ rotation.T - np.eye(count))))
+
+
+def _worst(errors: np.ndarray) -> float:
+    return float(np.max(errors, initial=0.0)) if np.isfinite(errors).all() else np.inf

@@ -1,0 +1,122 @@
+"""Timing one engine's lines, each within the budget."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+from gpubench.backends.cuda.nvml import watch
+from gpubench.timing.budget import Forecast
+from gpubench.timing.engines.base import Answer, Engine, Line, Now, SkipError, Work
+from gpubench.timing.ladder import Case, Ladder
+from gpubench.timing.peaks import Peaks, follow_device_memory, measure_peaks
+from gpubench.timing.results import KMEANS, LOOP, SWEEP, Timing
+from gpubench.timing.rows import timed_rows
+from gpubench.timing.sampling import Policy, measure
+
+SWEEP_BUDGETS = 4  # one whole sweep may take this many times the budget
+
+
+class Bench:
+    """Remembers how long each line took, to foresee it at the next n."""
+
+    def __init__(self, engine: Engine, ladder: Ladder, policy: Policy, now: Now) -> None:
+        self.engine, self._ladder, self._budget, self._now = engine, ladder, policy.budget, now
+        self._policy = replace(policy, warm_up=False)  # the run that takes the peaks does that
+        self._forecasts: dict[Line, Forecast] = {}
+
+    def time(self, blank: Timing, case: Case) -> tuple[list[Timing], Answer]:
+        """Return the line's rows and its last answer, or raise SkipError."""
+        line = Line(blank.method, blank.stage)
+        forecast = self._forecast(line)
+        if line.method == SWEEP:
+            rows, answer = self._time_sweep(line, blank, case)
+        else:
+            smallest = max(case.k, case.d, case.plan.clusters) + 2
+            forecast.climb(case.n, smallest, self._budget, partial(self._pilot, line))
+            forecast.require(case.n, self._budget)
+            with self.engine.prepared(line, case, _ignore) as work:
+                peaks = measure_peaks(work, self.engine.backend)
+                rows, answer = self._sample(blank, work, peaks, warmed_up=True)
+        forecast.record(case.n, rows[0].median_seconds or 0.0)
+        return rows, answer
+
+    def _forecast(self, line: Line) -> Forecast:
+        return self._forecasts.setdefault(line, Forecast(line))
+
+    def _pilot(self, line: Line, n: int) -> float:
+        with self.engine.prepared(line, self._ladder.case(n), _ignore) as work:
+            once = replace(self._policy, most=1, warm_up=True)
+            return measure(work, self.engine.backend.synchronize, once, now=self._now).median
+
+    def _time_sweep(self, line: Line, blank: Timing, case: Case) -> tuple[list[Timing], Answer]:
+        """A sweep is too long to run for nothing, and its parts have just run: no warm-up."""
+        limit, plan = SWEEP_BUDGETS * self._budget, case.plan
+        fits = sum(
+            len(plan.fits(method)) * self._forecast(Line(method)).at(case.n)
+            for method in plan.settings.methods
+        )
+        at_least = fits + self._forecast(Line(KMEANS)).at(case.n)
+        if line.stage == LOOP:
+            at_least = self._forecast(Line(SWEEP)).at(case.n) + len(plan.d) * fits
+        self._forecast(line).require(case.n, limit, at_least)
+
+        deadline = _Deadline(limit, plan.cell_count() + 1, self._now)
+        device_peak = follow_device_memory(self.engine.backend)
+        try:
+            with self.engine.prepared(line, case, deadline) as work:
+                rows, answer = self._sample(blank, deadline.around(work), Peaks(), warmed_up=False)
+            rows[0].peak_device_bytes = device_peak()
+            return rows, answer
+        finally:
+            if deadline.projected:
+                self._forecast(line).record(case.n, deadline.projected)
+
+    def _sample(
+        self, blank: Timing, work: Work, peaks: Peaks, warmed_up: bool
+    ) -> tuple[list[Timing], Answer]:
+        backend, stages = self.engine.backend, []
+
+        def noting_stages() -> Answer:
+            answer = work()
+            stages.append(answer.stages)
+            return answer
+
+        with watch(backend.describe()) as card:
+            samples = measure(
+                noting_stages,
+                backend.synchronize,
+                self._policy,
+                now=self._now,
+                throttled=card.throttled,
+            )
+        return timed_rows(blank, samples, stages, peaks, card.readings(), warmed_up), samples.output
+
+
+class _Deadline:
+    """Stops a sweep that turns out slower than foreseen."""
+
+    def __init__(self, limit: float, cells: int, now: Now) -> None:
+        self._limit, self._cells, self._now = limit, cells, now
+        self._start, self._done = 0.0, 0
+        self.projected = 0.0  # the whole sweep's seconds, once it has been stopped
+
+    def around(self, work: Work) -> Callable[[], Answer]:
+        def restarted() -> Answer:
+            self._start, self._done = self._now(), 0
+            return work()
+
+        return restarted
+
+    def __call__(self, finished: int) -> None:
+        self._done += finished
+        spent = self._now() - self._start
+        if spent > self._limit and self._done < self._cells:
+            self.projected = spent * self._cells / self._done
+            raise SkipError(
+                f"stopped with {self._done} of {self._cells} cells done, at the "
+                f"{self._limit:g} s that --budget allows"
+            )
+
+
+def _ignore(finished: int) -> None:
+    """Only a sweep has cells to count."""

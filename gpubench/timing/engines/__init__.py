@@ -1,0 +1,47 @@
+"""The engines by name: what each can time, and how it is opened."""
+
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+from gpubench.backends.choice import NoGpuError, choose_backend
+from gpubench.backends.cpu.backend import CpuBackend
+from gpubench.backends.cuda.backend import CudaBackend
+from gpubench.grid.settings import Settings
+from gpubench.timing.engines import rapids, scikit
+from gpubench.timing.engines.base import Engine, Line, Now, SkipError
+from gpubench.timing.engines.own import OwnEngine
+from gpubench.timing.results import GEODESICS, KMEANS, KNN, LOOP, SWEEP
+
+
+class Absent(NamedTuple):
+    reason: str
+
+
+def open_engine(
+    name: str, on_check: Callable[[], None] = lambda: None, now: Now = time.perf_counter
+) -> Engine | Absent:
+    """`on_check` is called before a card's first check, which takes some seconds."""
+    try:
+        if name == "sklearn":
+            return scikit.ScikitEngine(now)
+        if name == "cuml":
+            return rapids.CumlEngine(now)
+        return OwnEngine(choose_backend(name, on_check).backend)
+    except NoGpuError as error:
+        return Absent(f"no usable GPU: {error.cause}")
+    except SkipError as error:
+        return Absent(str(error))
+
+
+def lines_of(name: str, settings: Settings) -> list[Line]:
+    """Return what an engine times, present or not."""
+    peers = {"sklearn": scikit.METHODS, "cuml": rapids.METHODS}
+    methods = [one for one in settings.methods if one in peers.get(name, settings.methods)]
+    lines = [Line(method) for method in (KNN, *methods, KMEANS)]
+    if name not in peers and "isomap" in methods:
+        backend = CudaBackend if name == "cuda" else CpuBackend
+        lines += [Line(GEODESICS, algorithm) for algorithm in backend.geodesic_algorithms]
+    if name != "cuml" and len(methods) == len(settings.methods):
+        lines += [Line(SWEEP), Line(SWEEP, LOOP)] if name == "sklearn" else [Line(SWEEP)]
+    return lines

@@ -1,0 +1,63 @@
+"""What the harness asks of an engine. Only the harness repeats work and judges its output."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Protocol, TypeAlias
+
+import numpy as np
+
+from gpubench.backends.base import Backend
+from gpubench.timing.ladder import Case
+from gpubench.timing.results import TOTAL
+
+Now: TypeAlias = Callable[[], float]
+
+
+class Line(NamedTuple):
+    """One piece of work, timed at each n."""
+
+    method: str
+    stage: str = TOTAL
+
+
+@dataclass
+class Answer:
+    """What one run gave."""
+
+    # An (n, d) embedding, (n, k) neighbours, (n,) clusters, the (n, n) geodesics on the device,
+    # or a sweep's clusters by (fit, d).
+    value: Any
+    algorithm: str = ""
+    stages: dict[str, float] = field(default_factory=dict)  # seconds
+    stage_algorithms: dict[str, str] = field(default_factory=dict)
+    neighbors: np.ndarray | None = None  # (n, k) that a peer chose, where ties leave a choice
+
+
+Work: TypeAlias = Callable[[], Answer]
+# A sweep calls this with the number of cells that it has just finished. It may raise SkipError.
+OnCells: TypeAlias = Callable[[int], None]
+
+
+class SkipError(Exception):
+    """A line is not timed, for the reason given."""
+
+
+class Engine(Protocol):
+    backend: Backend  # where it runs: its barrier, its memory, and the card to watch
+
+    def describe(self) -> dict[str, Any]:
+        """Return `version` and `threads`."""
+
+    def compile(self, case: Case) -> None:
+        """Pay now for whatever is compiled or loaded on first use."""
+
+    def prepared(self, line: Line, case: Case, on_cells: OnCells) -> AbstractContextManager[Work]:
+        """Do what is not to be timed, and give what is. Raises SkipError if it cannot run."""
+
+
+def without_self(indices: np.ndarray) -> np.ndarray:
+    """(n, k + 1) -> (n, k). Among equal rows a point may be anywhere in its list, or not in it."""
+    own = indices == np.arange(len(indices))[:, None]
+    order = np.argsort(own, axis=1, kind="stable")
+    return np.take_along_axis(indices, order[:, :-1], axis=1)

@@ -1,0 +1,125 @@
+"""scikit-learn as an engine. Single fits get its quickest exact solver and all the cores."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+import numpy as np
+import sklearn
+from scipy.sparse.csgraph import connected_components
+from sklearn.neighbors import NearestNeighbors, kneighbors_graph
+
+from gpubench.backends.base import Backend
+from gpubench.backends.cpu.backend import CpuBackend
+from gpubench.backends.cpu.threads import thread_count
+from gpubench.memory import format_bytes
+from gpubench.timing import baselines
+from gpubench.timing.engines.base import Answer, Line, Now, OnCells, SkipError, Work, without_self
+from gpubench.timing.engines.scikit_stages import Observer
+from gpubench.timing.ladder import Case
+from gpubench.timing.results import KMEANS, KNN, LOOP, SWEEP
+from gpubench.timing.threads import library_threads
+
+# Bytes for each pair of rows at a fit's peak, roughly. The kernel would kill, not raise.
+_PAIR_BYTES = {"isomap": 32, "lle": 24, "kpca": 24, "pca": 0, "spectral": 8}
+METHODS = tuple(_PAIR_BYTES)
+
+
+class ScikitEngine:
+    def __init__(self, now: Now) -> None:
+        self.backend: Backend = CpuBackend()
+        self._now = now
+
+    def describe(self) -> dict[str, Any]:
+        threads = {"n_jobs": thread_count()} | library_threads("blas", "openmp")
+        return {"version": sklearn.__version__, "threads": threads}
+
+    def compile(self, case: Case) -> None:
+        """It ships compiled."""
+
+    @contextmanager
+    def prepared(self, line: Line, case: Case, on_cells: OnCells) -> Iterator[Work]:
+        self._require_memory(line, case)
+        X = case.in_working_precision()
+        with warnings.catch_warnings(action="ignore"):
+            if line.method == KNN:
+                yield partial(_neighbors, X, case.k)
+            elif line.method == KMEANS:
+                # Like ours, it then stops only when no point moves.
+                model = baselines.kmeans(case.plan).set_params(tol=0)
+                yield lambda: Answer(model.fit_predict(X), "k-means++, Lloyd")
+            elif line.method == SWEEP:
+                yield partial(_sweep, case, line.stage, on_cells)
+            else:
+                observer = Observer(line.method, self._now)
+                solver = _solver(line.method, X, case)
+                with observer.attached():
+                    yield partial(_fit, line.method, X, case, solver, observer)
+
+    def _require_memory(self, line: Line, case: Case) -> None:
+        methods = case.plan.settings.methods if line.method == SWEEP else [line.method]
+        needed = case.n**2 * max(_PAIR_BYTES.get(method, 0) for method in methods)
+        if needed > (free := self.backend.free_bytes()):
+            raise SkipError(f"it needs about {format_bytes(needed)}; {format_bytes(free)} is free")
+
+
+def _neighbors(X: np.ndarray, k: int) -> Answer:
+    search = NearestNeighbors(n_neighbors=k, n_jobs=thread_count()).fit(X)
+    return Answer(search.kneighbors()[1], getattr(search, "_fit_method", "auto"))
+
+
+def _solver(method: str, X: np.ndarray, case: Case) -> str:
+    """Its `auto` would flatter us with a dense solver from d = 10, or be inexact for PCA."""
+    n, p = X.shape
+    if method == "pca":
+        return "covariance_eigh" if n >= p else "full"
+    if method == "spectral":
+        return "arpack"
+    if n <= 200 or 20 * case.d > n:
+        return "dense"
+    # Its ARPACK call factorises LLE's matrix unshifted, which a wider null space defeats.
+    return "dense" if method == "lle" and _closed_groups(X, case.k) > 1 else "arpack"
+
+
+def _closed_groups(X: np.ndarray, k: int) -> int:
+    """Count the groups of rows whose neighbours all lie within: the size of LLE's null space."""
+    graph = kneighbors_graph(X, k)
+    count, group = connected_components(graph, connection="strong")
+    sources, targets = (group[ends] for ends in graph.nonzero())
+    return count - len(np.unique(sources[sources != targets]))
+
+
+def _fit(method: str, X: np.ndarray, case: Case, solver: str, observer: Observer) -> Answer:
+    model = baselines.estimator(case.fit(method), case.d, case.plan.settings)
+    if method == "pca":
+        model.set_params(svd_solver=solver)
+    else:
+        model.set_params(eigen_solver=solver, n_jobs=thread_count())
+    observer.start()
+    try:
+        embedding = model.fit_transform(X)
+    except ValueError as error:  # as of a d above p, or Isomap's negative eigenvalues
+        raise SkipError(f"scikit-learn refuses: {error}") from error
+    stages, listed = observer.stop(), observer.neighbors
+
+    if listed is not None and listed.shape[1] > case.k:
+        listed = listed[:, 1:] if method == "lle" else without_self(listed)  # as each one does
+    named = {"eigen": solver}
+    if method == "isomap":
+        # SciPy's rule for `auto`.
+        dense = model.path_method == "FW" or (model.path_method == "auto" and 4 * case.k >= case.n)
+        paths = "floyd-warshall" if dense else "dijkstra"
+        named = {"geodesics": f"{paths} (SciPy, 1 thread, float64)"} | named
+    return Answer(embedding, ", ".join(named.values()), stages, named, listed)
+
+
+def _sweep(case: Case, stage: str, on_cells: OnCells) -> Answer:
+    baseline = baselines.loop if stage == LOOP else baselines.careful
+    cells = baseline(case.dataset, case.plan, lambda: on_cells(1))
+    clusters = {(cell.fit, cell.d): cell.clusters for cell in cells if cell.clusters is not None}
+    refused = [cell for cell in cells if cell.clusters is None]
+    if refused:  # the time of part of a sweep compares with nothing
+        raise SkipError(f"scikit-learn refuses {refused[0].fit}: {refused[0].note}")
+    return Answer(clusters, "one fit a cell" if stage == LOOP else "one fit per k or gamma, sliced")

@@ -1,0 +1,177 @@
+"""One comparison from start to end: every line on every engine at every n, saved as it goes."""
+
+import json
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import Any
+
+from gpubench.backends.cpu.backend import CpuBackend
+from gpubench.backends.cuda.backend import CudaBackend
+from gpubench.backends.cuda.nvml import watch
+from gpubench.errors import InputError
+from gpubench.grid import provenance
+from gpubench.grid.folder import Folder
+from gpubench.grid.results import FORMAT
+from gpubench.grid.runner import describe_error
+from gpubench.timing import results, speedups
+from gpubench.timing.bench import Bench
+from gpubench.timing.engines import Absent, lines_of
+from gpubench.timing.engines.base import Engine, Now, SkipError
+from gpubench.timing.ladder import Ladder
+from gpubench.timing.peaks import release_device_memory
+from gpubench.timing.results import GPU_ENGINES, SWEEP, Comparison, Timing
+from gpubench.timing.rung import Rung
+from gpubench.timing.sampling import Policy
+
+# Hears the activity that starts, and how many of how many lines are done.
+OnProgress = Callable[[str, int, int], None]
+
+
+class CompareJob:
+    def __init__(
+        self,
+        ladder: Ladder,
+        engines: dict[str, Engine | Absent],
+        policy: Policy,
+        now: Now = time.perf_counter,
+    ) -> None:
+        self.ladder, self.engines, self._policy, self._now = ladder, engines, policy, now
+        settings = ladder.plan.settings
+        algorithms = ("auto", *CpuBackend.geodesic_algorithms, *CudaBackend.geodesic_algorithms)
+        if settings.geodesics not in algorithms:
+            known = ", ".join(dict.fromkeys(algorithms))
+            raise InputError(f"geodesics is {settings.geodesics!r}; choose one of {known}.")
+        self._benches = {
+            name: Bench(engine, ladder, policy, now)
+            for name, engine in engines.items()
+            if not isinstance(engine, Absent)
+        }
+        cards = [one.engine.backend for name, one in self._benches.items() if name in GPU_ENGINES]
+        self._backend = cards[0] if cards else CpuBackend()
+        self.largest = ladder.case(max(filter(ladder.has, ladder.sizes)))
+        self._compile_seconds: dict[str, float] = {}
+        self.timings: list[Timing] = []
+
+    def identity(self) -> dict[str, Any]:
+        """Times are never reused, so no other run has the same."""
+        return {"command": "compare", "start time": datetime.now(UTC).isoformat()}
+
+    def run(
+        self,
+        folder: Folder | None = None,
+        on_progress: OnProgress = lambda activity, done, total: None,
+        argv: Sequence[str] = (),
+    ) -> Comparison:
+        """Whatever ends the run, the folder then holds what was measured."""
+        steps, complete = self._steps(), False
+        with watch(self._backend.describe()) as card:
+
+            def saved() -> Comparison:
+                result = self._result(argv, complete, card.readings())
+                if folder:
+                    results.save(result, folder)
+                return result
+
+            try:
+                on_progress("compiling kernels", 0, len(steps))
+                self._compile()
+                for n in self.ladder.sizes:
+                    rung = Rung(self.ladder.case(n)) if self.ladder.has(n) else None
+                    for done, blank in enumerate(steps):
+                        if blank.n == n:
+                            on_progress(f"n={n} {blank.engine} {blank.method}", done, len(steps))
+                            self.timings += self._rows(blank, rung)
+                            if folder:  # even a killed process then leaves its times
+                                folder.write("timings.csv", results.to_csv(self.timings))
+                    saved()
+                complete = True
+            finally:
+                result = saved()
+        return result
+
+    def _steps(self) -> list[Timing]:
+        """A line's engines run back to back, so that a drifting machine treats them alike."""
+        settings = self.ladder.plan.settings
+        lines = {name: lines_of(name, settings) for name in self.engines}
+        every = dict.fromkeys(line for own in lines.values() for line in own)
+        return [
+            Timing(name, *line, n)
+            for n in self.ladder.sizes
+            for line in sorted(every, key=lambda line: line.method == SWEEP)
+            for name in self.engines
+            if line in lines[name]
+        ]
+
+    def _compile(self) -> None:
+        for name, bench in self._benches.items():
+            start = self._now()
+            with suppress(Exception):  # the lines that it would spoil fail in rows of their own
+                bench.engine.compile(self.largest)
+                self._compile_seconds[name] = self._now() - start
+
+    def _rows(self, blank: Timing, rung: Rung | None) -> list[Timing]:
+        engine = self.engines[blank.engine]
+        if isinstance(engine, Absent):
+            return [replace(blank, status="skipped", note=engine.reason)]
+        if rung is None:
+            note = f"the data has only {len(self.ladder.dataset.X):,} rows"
+            return [replace(blank, status="skipped", note=note)]
+        try:
+            rows, answer = self._benches[blank.engine].time(blank, rung.case)
+            rung.complete(rows, answer, engine)
+            return rows
+        except SkipError as reason:
+            status, note = "skipped", str(reason)
+        except MemoryError as error:
+            status, note = "skipped", f"out of memory: {error}"
+        except Exception as error:
+            status, note = "failed", describe_error(error)
+        finally:
+            with suppress(RuntimeError):  # a card that has faulted refuses even this
+                release_device_memory(engine.backend)
+        return [replace(blank, status=status, note=" ".join(note.split()))]
+
+    def _result(self, argv: Sequence[str], complete: bool, gpu: Any) -> Comparison:
+        case, data = self.largest, self.ladder.dataset
+        run = {
+            "format": FORMAT,
+            "command": "compare",
+            "argv": argv,
+            "finished_at": datetime.now(UTC).isoformat(timespec="seconds"),
+            "complete": complete,
+            "sizes": self.ladder.sizes,
+            "n": case.n,
+            "p": data.X.shape[1],
+            "data": {
+                "source": data.source,
+                "fingerprint": data.fingerprint(),
+                "classes": data.class_names,
+                "notes": [*data.notes, *case.plan.notes],
+            },
+            "settings": case.plan.options(),
+            "fit": {"k": case.k, "gamma": case.gamma, "d": case.d},
+            "budget_seconds": self._policy.budget,
+            "engines": {name: self.describe(name) for name in self.engines},
+            "machine": provenance.machine(self._backend),
+            "versions": provenance.versions() | {"code": provenance.code_digest()},
+            "gpu": gpu,
+            "speedups": [one._asdict() for one in speedups.speedups(self.timings)],
+            "crossovers": [one._asdict() for one in speedups.crossovers(self.timings)],
+        }
+        return Comparison(self.timings, json.loads(json.dumps(run)))
+
+    def describe(self, name: str) -> dict[str, Any]:
+        engine = self.engines[name]
+        blank = dict.fromkeys(("reason", "device", "threads", "version", "compile_seconds"))
+        if isinstance(engine, Absent):
+            return {"available": False, **blank, "reason": engine.reason}
+        return {
+            "available": True,
+            **blank,
+            **engine.describe(),
+            "device": engine.backend.describe()["device"],
+            "compile_seconds": self._compile_seconds.get(name),
+        }

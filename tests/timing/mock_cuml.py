@@ -1,0 +1,95 @@
+"""scikit-learn behind the signatures and defaults of cuML 26.10, as its source gives them."""
+
+from contextlib import contextmanager
+from types import SimpleNamespace
+
+from sklearn import cluster, decomposition, manifold, neighbors
+
+
+# fmt: off
+class NearestNeighbors:
+    def __init__(
+        self, *, n_neighbors=5, radius=1.0, algorithm="auto", metric="euclidean", p=2,
+        algo_params=None, metric_params=None, n_jobs=None, verbose=False, output_type=None,
+    ):
+        assert (algorithm, output_type) == ("brute", "cupy")
+        self._peer = neighbors.NearestNeighbors(n_neighbors=n_neighbors)
+
+    def fit(self, X, y=None):
+        self._peer.fit(X)
+        return self
+
+    def kneighbors(
+        self, X=None, n_neighbors=None, return_distance=True, *, two_pass_precision=False
+    ):
+        return self._peer.kneighbors(X, n_neighbors, return_distance)
+
+
+class KMeans:
+    def __init__(
+        self, *, n_clusters=8, max_iter=300, tol=1e-4, verbose=False, random_state=None,
+        init="scalable-k-means++", n_init="auto", oversampling_factor=2.0,
+        max_samples_per_batch=1 << 15, device_buffer_samples=0, init_size=0, output_type=None,
+    ):
+        assert n_init != "auto"
+        self._peer = cluster.KMeans(
+            n_clusters, init=init, n_init=n_init, tol=tol, random_state=random_state
+        )
+
+    def fit(self, X, y=None, sample_weight=None):
+        self.labels_ = self._peer.fit_predict(X)
+        return self
+
+
+class PCA:
+    def __init__(
+        self, *, copy=True, iterated_power=15, n_components=None, svd_solver="auto", tol=1e-7,
+        verbose=False, whiten=False, output_type=None,
+    ):
+        assert svd_solver in ("auto", "full", "jacobi")
+        self.fit_transform = decomposition.PCA(n_components, svd_solver="full").fit_transform
+
+
+class SpectralEmbedding:
+    def __init__(
+        self, n_components=2, affinity="nearest_neighbors", random_state=None, n_neighbors=None,
+        verbose=False, output_type=None,
+    ):
+        peer = manifold.SpectralEmbedding(n_components, n_neighbors=n_neighbors, random_state=0)
+        self.fit_transform = peer.fit_transform
+# fmt: on
+
+
+MODULES = {
+    "cuml": SimpleNamespace(__version__="26.10.00"),
+    "cuml.neighbors": SimpleNamespace(NearestNeighbors=NearestNeighbors),
+    "cuml.cluster": SimpleNamespace(KMeans=KMeans),
+    "cuml.decomposition": SimpleNamespace(PCA=PCA),
+    "cuml.manifold": SimpleNamespace(SpectralEmbedding=SpectralEmbedding),
+}
+
+
+class Allocators:
+    """The part of `cupy.cuda` that importing cuML changes."""
+
+    current = "cupy's pool"
+
+    def get_allocator(self):
+        return self.current
+
+    def set_allocator(self, allocator=None):
+        self.current = allocator
+
+    @contextmanager
+    def using_allocator(self, allocator=None):
+        before, self.current = self.current, allocator
+        try:
+            yield
+        finally:
+            self.current = before
+
+    def importing(self, name):
+        if name == "cuml":
+            self.current = "rmm"
+        assert self.current == "rmm"
+        return MODULES[name]

@@ -1,0 +1,125 @@
+import sys
+from importlib.machinery import ModuleSpec
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from sklearn import datasets, manifold
+from sklearn.manifold import _isomap
+
+import gpubench
+from gpubench.backends.cpu.backend import CpuBackend
+from gpubench.data.dataset import from_arrays
+from gpubench.timing import baselines
+from gpubench.timing.engines import Absent, open_engine, rapids, scikit_stages
+from gpubench.timing.engines.own import OwnEngine
+from gpubench.timing.peaks import measure_peaks
+from tests.timing import mock_cuml
+from tests.timing.fakes import SMALL, FakeClock, by_key, small_job
+
+
+def assert_all_agree(result):
+    assert [row for row in result.timings if not row.agrees] == []
+
+
+@pytest.mark.parametrize("n", [80, 240], ids=["dense", "arpack"])
+def test_every_method_agrees_with_scikit_learn_and_has_the_same_stages(n):
+    result = small_job(sizes=[n], method="all", gamma=0.01).run()
+    assert_all_agree(result)
+    for method in ("isomap", "lle", "kpca", "spectral"):
+        ours, theirs = (
+            {row.stage for row in result.timings if (row.engine, row.method) == (name, method)}
+            for name in ("cpu", "sklearn")
+        )
+        assert ours == theirs | {"transfer"}
+
+
+def test_ties_and_separate_groups_are_no_disagreement():
+    X, y = datasets.make_blobs(220, 6, centers=4, center_box=(-40, 40), random_state=0)
+    data = from_arrays(X.round(), y)
+    result = small_job(sizes=[220], data=data, method="isomap,lle,spectral").run()
+    assert_all_agree(result)
+    assert "tied neighbours" in by_key(result)["sklearn", "lle", "total", 220].note
+
+
+def test_time_inside_scikit_learn_goes_to_the_stage_that_spent_it(monkeypatch):
+    clock, real = FakeClock(), _isomap.shortest_path
+
+    def slow(*arguments, **keywords):
+        clock.time += 7
+        return real(*arguments, **keywords)
+
+    monkeypatch.setattr(_isomap, "shortest_path", slow)
+    observer = scikit_stages.Observer("isomap", clock)
+    with observer.attached():
+        manifold.Isomap().fit(np.arange(20.0)[:, None] ** [1, 1.1])
+    assert observer.stop() == {"neighbors": 0, "graph": 0, "geodesics": 7, "matrix": 0, "eigen": 0}
+    assert _isomap.shortest_path is slow
+
+
+def test_a_renamed_function_costs_the_stages_and_not_the_total(monkeypatch):
+    gone = scikit_stages._Boundary("sklearn.manifold", "gone", "eigen")
+    monkeypatch.setitem(scikit_stages._BOUNDARIES, "kpca", (gone,))
+    rows = small_job(["sklearn"], method="kpca", k=None).run().timings
+    assert [(row.stage, row.agrees) for row in rows if row.method == "kpca"] == [("total", True)]
+
+
+def test_both_baselines_give_the_cells_of_our_sweep():
+    data = from_arrays(*datasets.make_blobs(60, 5, cluster_std=2, random_state=1))
+    options = SMALL | {"method": "isomap,kpca", "d": [2, 3], "gamma": 0.01}
+    case = small_job([], [60], data, **options).largest
+    ours = gpubench.sweep(data.X, data.labels, backend="cpu", **options).cells
+    for baseline in baselines.loop, baselines.careful:
+        cells = baseline(case.dataset, case.plan)
+        assert [(cell.fit, cell.d) for cell in cells] == [(cell.fit, cell.d) for cell in ours]
+        assert [c.accuracy for c in cells] == pytest.approx([c.accuracy for c in ours], abs=0.05)
+
+
+def test_peak_memory_counts_what_was_freed_again():
+    peaks = measure_peaks(lambda: np.ones(10**6).sum(), CpuBackend())
+    assert peaks == (pytest.approx(8e6, rel=0.05), None)
+
+
+def test_the_cuda_engine_agrees_and_is_set_against_the_cpu(cuda):
+    engines = {"cpu": OwnEngine(CpuBackend()), "cuda": OwnEngine(cuda)}
+    for engine in engines.values():
+        engine.compile = lambda case: None
+    result = small_job(engines, [40], method="isomap", clusters=3, n_init=6).run()
+    assert_all_agree(result)
+    lines = {(one.method, one.stage) for one in result.crossovers}
+    assert lines >= {("geodesics", "floyd-warshall"), ("geodesics", "dijkstra"), ("sweep", "total")}
+    assert result.run["engines"]["cuda"]["device"] == cuda.describe()["device"]
+    assert "energy_joules" in result.run["gpu"]
+
+
+@pytest.fixture
+def cuml(monkeypatch):
+    """Opens the cuML engine on the mock, with the host for a card."""
+    allocators = mock_cuml.Allocators()
+    backend = CpuBackend()
+    backend.xp = SimpleNamespace(cuda=allocators)
+    monkeypatch.setattr(rapids, "find_gpu", lambda: backend)
+    monkeypatch.setattr(rapids, "find_spec", lambda name: ModuleSpec(name, None))
+    monkeypatch.setattr(rapids, "import_module", allocators.importing)
+    return allocators
+
+
+def test_cuml_is_called_by_its_real_signatures_and_keeps_its_allocator_to_itself(cuml):
+    result = small_job(["cuml"], method="all").run()
+    assert_all_agree(result)
+    assert {row.method for row in result.timings} == {"knn", "kmeans", "pca", "spectral"}
+    assert cuml.current == "cupy's pool"
+
+
+def test_cuml_is_not_timed_in_a_lower_precision_than_the_others(cuml):
+    rows = by_key(small_job(["cuml"], method="pca", k=None, dtype="float64").run())
+    assert "float32 only" in rows["cuml", "knn", "total", 80].note
+    assert rows["cuml", "pca", "total", 80].agrees
+
+
+def test_a_broken_cuml_is_absent_with_its_reason(cuml, monkeypatch):
+    monkeypatch.setattr(rapids, "import_module", __import__)
+    monkeypatch.setitem(sys.modules, "cuml", None)
+    engine = open_engine("cuml")
+    assert isinstance(engine, Absent)
+    assert "cuML does not load" in engine.reason
