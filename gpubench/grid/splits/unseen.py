@@ -62,7 +62,7 @@ class Unseen:
             points = work.points
             centred = backend.to_host(points.values - points.median)
             return centred, lambda X: points.like(backend, X) - points.median
-        embedding = get_method(cell.method).fit(work, plan.parameters(cell.fit))
+        embedding = get_method(cell.method).embed(work, plan.parameters(cell.fit))
         if embedding.extension is None:
             raise NotImplementedError(f"{cell.method} cannot embed unseen rows")
         extension = embedding.extension()
