@@ -7,6 +7,7 @@ from typing import Any
 
 from gpubench.backends.choice import choose_backend
 from gpubench.data.dataset import from_arrays
+from gpubench.grid.cluster import ClusterJob
 from gpubench.grid.folder import claim_folder
 from gpubench.grid.job import Job, prepare
 from gpubench.grid.results import SweepResult
@@ -28,11 +29,13 @@ def sweep(
     backend: str = "auto",
     dtype: Any = "float32",
     geodesics: str = "auto",
+    landmarks: int | None = None,
     n_init: int = 10,
     seed: int = 0,
     quality: str = "finalists",
     out: str | Path | None = None,
     fresh: bool = False,
+    client: Any = None,
 ) -> SweepResult:
     """Time and score every (method, k or gamma, d) cell, beside k-means on the raw data.
 
@@ -44,6 +47,8 @@ def sweep(
         Classes, as numbers or text. They score the cells and never affect the pick.
     out : path, optional
         Also save the results there as the command does, carrying on from an unfinished run.
+    client : distributed.Client, optional
+        Spread the grid over this Dask cluster. `backend` is then each worker's.
 
     The other keywords are the options of `gpubench sweep`, with the same defaults.
 
@@ -63,6 +68,7 @@ def sweep(
         kernel=kernel,
         dtype=dtype,
         geodesics=geodesics,
+        landmarks=landmarks,
         n_init=n_init,
         seed=seed,
         quality=quality,
@@ -70,7 +76,10 @@ def sweep(
     dataset = from_arrays(X, y)
     for note in dataset.notes:  # a DataFrame's text or label column was left out, say
         warnings.warn(note, stacklevel=2)
-    job = Job(*prepare(dataset, settings), choose_backend(backend))
+    if client is None:
+        job = Job(*prepare(dataset, settings), choose_backend(backend))
+    else:
+        job = ClusterJob(*prepare(dataset, settings), client, backend)
     if out is None:
         return job.run()
     with claim_folder(Path(out), job.identity(), fresh) as folder, reporting(folder):

@@ -11,6 +11,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 import gpubench
+from gpubench.backends.base import GEODESIC_ALGORITHMS
 from gpubench.backends.choice import check_gpu, find_gpu
 from gpubench.backends.cpu.backend import CpuBackend
 from gpubench.backends.cuda import catalog
@@ -93,7 +94,7 @@ class Bench:
         for k in 10, 40:
             graph = self._graph(self.sizes.kernel, k)
             plain = partial(stock.floyd_warshall, self.xp, graph)
-            for algorithm in self.gpu.geodesic_algorithms:
+            for algorithm in GEODESIC_ALGORITHMS:
                 ours = partial(_paths, self.gpu, graph, algorithm)
                 chosen = ", chosen by auto" * (algorithm == self.gpu.choose_geodesics(graph))
                 yield f"{algorithm}, k={k}{chosen}", self._against(ours, plain)

@@ -10,6 +10,7 @@ from scipy.sparse import csr_array
 Array: TypeAlias = Any
 Operator: TypeAlias = Callable[[Array], Array]
 
+GEODESIC_ALGORITHMS = ("floyd-warshall", "dijkstra", "bellman-ford")
 KMEANS_MAX_ITERATIONS = 300
 
 
@@ -24,7 +25,6 @@ class Backend(Protocol):
 
     name: str
     xp: Any
-    geodesic_algorithms: tuple[str, ...]
     dense_eigen_limit: int  # up to this n, a dense eigensolver is used from the start
     batch_limit: int  # how many values of k or gamma are worth computing together
     factor_copies: int  # n x n matrices held at once by `factorize`

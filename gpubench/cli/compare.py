@@ -83,7 +83,7 @@ def _job(args: argparse.Namespace, console: "Console") -> "CompareJob":
     from gpubench.timing.sampling import Policy
 
     settings = read_settings(args)
-    if vars(args).get("landmarks"):
+    if settings.landmarks:
         raise InputError("compare times exact methods, as its peers do; leave --landmarks out.")
     if args.data is None:
         for option in ("labels", "ignore", "matrix", "missing"):

@@ -38,9 +38,15 @@ def add_grid_arguments(parser: argparse.ArgumentParser) -> None:
     add("--dtype", choices=("float32", "float64"), default="float32", help="(default: float32)")
     add(
         "--geodesics",
+        choices=("auto", "floyd-warshall", "dijkstra", "bellman-ford"),
         default="auto",
-        metavar="NAME",
-        help="auto (default), floyd-warshall, dijkstra or, on the CPU, bellman-ford",
+        help="Isomap's shortest paths (default: auto, the fastest for the graph and the back end)",
+    )
+    add(
+        "--landmarks",
+        type=int,
+        metavar="M",
+        help="approximate Isomap and kernel PCA from M random rows, with no n x n matrix",
     )
     add("--n-init", type=int, default=10, metavar="N", help="k-means restarts (default: 10)")
     add("--seed", type=int, default=0, help="(default: 0)")

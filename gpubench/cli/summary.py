@@ -34,7 +34,9 @@ def _print_grid(
     against = "" if yardstick is None else f"; * beats raw k-means, {100 * yardstick:.1f}"
     unit = "accuracy, %" if score == "accuracy" else "graph score x 100"
     console.print()
-    console.print(Text.assemble((method.title, "bold"), f": {unit}{against}"))
+    landmarks = max(cell.landmarks or 0 for cell in cells)
+    title = f"{method.title}, {landmarks:,} landmarks" if landmarks else method.title
+    console.print(Text.assemble((title, "bold"), f": {unit}{against}"))
 
     best = max((getattr(cell, score) for cell in cells if cell.status == "ok"), default=None)
 

@@ -11,11 +11,18 @@ from gpubench.cli.text import plain
 if TYPE_CHECKING:
     from rich.console import Console
 
+    from gpubench.grid.job import Job
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_data_arguments(parser)
     add_grid_arguments(parser)
     add_backend_argument(parser)
+    parser.add_argument(
+        "--scheduler",
+        metavar="ADDRESS",
+        help="spread the grid over a Dask cluster, such as tcp://10.0.0.1:8786",
+    )
     parser.add_argument(
         "--out", type=Path, metavar="DIR", help="results folder (default: one in gpubench-results/)"
     )
@@ -27,22 +34,34 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, console: "Console") -> int:
-    from gpubench.cli.progress import announce_backend, showing_progress
-    from gpubench.cli.summary import print_summary
-    from gpubench.grid.folder import claim_folder
+    from gpubench.cli.progress import announce_backend
+    from gpubench.grid.cluster import ClusterJob, connected
     from gpubench.grid.job import Job, prepare
-    from gpubench.memory import format_bytes
-    from gpubench.report.pages import reporting
 
     settings = read_settings(args)
     dataset, plan = prepare(read_dataset(args, console), settings)
-    job = Job(dataset, plan, announce_backend(args.backend, console))
-    out = args.out or job.default_folder()
+    if args.scheduler is None:
+        return _sweep(Job(dataset, plan, announce_backend(args.backend, console)), args, console)
+    with connected(args.scheduler) as client:
+        job = ClusterJob(dataset, plan, client, args.backend)
+        console.print(plain(f"Back end: dask; {job.place()['backend_reason']}."))
+        return _sweep(job, args, console)
+
+
+def _sweep(job: "Job", args: argparse.Namespace, console: "Console") -> int:
+    from gpubench.cli.progress import showing_progress
+    from gpubench.cli.summary import print_summary
+    from gpubench.data.phrases import counted
+    from gpubench.grid.folder import claim_folder
+    from gpubench.memory import format_bytes
+    from gpubench.report.pages import reporting
+
+    plan, out = job.plan, args.out or job.default_folder()
     with claim_folder(out, job.identity(), args.fresh) as folder:
         needed = max(one.needed for one in job.capacities.values() if one.batch)
         console.print(
-            f"Grid: {plan.cell_count():,} cells of {', '.join(settings.methods)}; {plan.clusters} "
-            f"clusters; about {format_bytes(needed)} of memory.",
+            f"Grid: {counted(plan.cell_count(), 'cell')} of {', '.join(plan.settings.methods)}; "
+            f"{plan.clusters} clusters; about {format_bytes(needed)} of memory.",
             *plan.notes,
         )
         with reporting(folder), showing_progress(console) as listener:

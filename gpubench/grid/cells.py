@@ -33,8 +33,11 @@ class Cell:
     continuity: float | None = None
     residual_variance: float | None = None
     null_space: int | None = None
+    landmarks: int | None = None
     geodesics: str | None = None
     eigensolver: str | None = None
+    device: str = ""
+    worker: str = ""
     measured_at: str = ""
     stage_seconds: dict[str, float] = field(default_factory=dict)
 

@@ -40,7 +40,7 @@ def conclude(
 
     @cache
     def work() -> Workspace:
-        return Workspace(backend, dataset.X, settings.dtype, geodesics=settings.geodesics)
+        return Workspace(backend, dataset.X, settings.dtype)
 
     verdict = Verdict(None, None)
     if dataset.labels is not None:
@@ -60,7 +60,7 @@ def conclude(
         {
             "pick": pick and pick.identity(),
             "embedding": shown and shown.identity(),
-            "rebuild": pick and rebuild_line(plan, shown or embedded[0], backend.name),
+            "rebuild": pick and rebuild_line(plan, shown or embedded[0]),
             "verdict": verdict.word,
             "verdict_sentence": verdict.sentence,
             "gains": [comparison.entry() for comparison in verdict.comparisons],

@@ -3,10 +3,11 @@
 import hashlib
 import json
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from datetime import UTC, datetime
+from itertools import groupby, islice
 from pathlib import Path
 from typing import Any
 
@@ -19,13 +20,15 @@ from gpubench.grid import provenance, results
 from gpubench.grid.cells import Cell, to_csv
 from gpubench.grid.conclusion import conclude
 from gpubench.grid.folder import Folder, default_folder
-from gpubench.grid.journal import Journal
+from gpubench.grid.journal import Journal, Record
 from gpubench.grid.plan import RAW, Fit, Plan, make_plan
 from gpubench.grid.results import SweepResult
 from gpubench.grid.runner import Runner
 from gpubench.grid.settings import Settings
 from gpubench.grid.warm_up import warm_up
-from gpubench.methods.capacity import Demand, capacity
+from gpubench.methods.capacity import Capacity, capacity
+
+Batches = Generator[list[Record], None, None]
 
 
 class Listener:
@@ -55,31 +58,35 @@ class Job:
 
     def __init__(self, dataset: Dataset, plan: Plan, choice: Choice) -> None:
         self.dataset, self.plan, self.choice, self.backend = dataset, plan, choice, choice.backend
-        algorithms = ("auto", *self.backend.geodesic_algorithms)
-        if plan.settings.geodesics not in algorithms:
-            raise InputError(
-                f"geodesics is {plan.settings.geodesics!r}; the {self.backend.name} back end "
-                f"has {', '.join(algorithms)}."
-            )
-        n, p = dataset.X.shape
-        demand = Demand(n, p, max(plan.k, default=0), plan.d[-1], plan.settings.dtype)
-        self.capacities = {
-            name: capacity(self.backend, name, demand) for name in plan.settings.methods
-        }
+        self.fits = [fit for name in (RAW, *plan.settings.methods) for fit in plan.fits(name)]
+        self.capacities = self._capacities()
         if not any(one.batch for one in self.capacities.values()):
             raise InputError(min(self.capacities.values()).refusal)
-        self.fits = [fit for method in (RAW, *plan.settings.methods) for fit in plan.fits(method)]
+        self.compile_seconds = 0.0
+
+    def place(self) -> dict[str, Any]:
+        """The keys of run.json that say where the cells are computed."""
+        return {
+            "backend": self.backend.name,
+            "backend_reason": self.choice.reason,
+            "machine": provenance.machine(self.backend),
+        }
 
     def identity(self, command: str = "sweep", **more_settings: Any) -> dict[str, Any]:
-        data = self.dataset
+        """Everything that results depend on. They are reused only when all of it is the same."""
+        data, place = self.dataset, self.place()
         named = json.dumps([data.fingerprint(), data.class_names, data.ids, data.rows.tolist()])
-        digest = hashlib.sha256(named.encode()).hexdigest()
-        return provenance.run_identity(
-            command, digest, self.plan.options() | more_settings, self.backend
-        )
+        return {
+            "command": command,
+            "data": hashlib.sha256(named.encode()).hexdigest(),
+            "settings": self.plan.options() | more_settings,
+            "code": [provenance.code_digest(), provenance.versions()],
+            "back end": place["backend"],
+            "device": place["machine"],
+        }
 
     def default_folder(self, command: str = "sweep", **more_settings: Any) -> Path:
-        words = [command, Path(self.dataset.source).name.split(".")[0], self.backend.name]
+        words = [command, Path(self.dataset.source).name.split(".")[0], self.place()["backend"]]
         return default_folder(words, self.identity(command, **more_settings))
 
     def header(self, command: str = "sweep") -> dict[str, Any]:
@@ -97,9 +104,7 @@ class Job:
                 "notes": [*data.notes, *self.plan.notes],
             },
             "settings": self.plan.options(),
-            "backend": self.backend.name,
-            "backend_reason": self.choice.reason,
-            "machine": provenance.machine(self.backend),
+            **self.place(),
             "versions": provenance.versions() | {"code": provenance.code_digest()},
         }
 
@@ -125,47 +130,60 @@ class Job:
             folder.finish()
         return result
 
-    def compute(self, journal: Journal, listener: Listener, folder: Folder | None = None) -> float:
-        """Add the fits that the journal lacks. Return the seconds spent compiling first."""
-        plan, settled = self.plan, journal.settled()
+    def compute(self, journal: Journal, listener: Listener, folder: Folder | None = None) -> None:
+        """Add the fits that the journal lacks."""
+        settled = journal.settled()
         reused = [cell for cell in self.cells(journal) if cell.fit in settled]
         if reused:
             listener.reusing(reused)
-        done, total = len(reused), plan.cell_count() + 1
-        listener.working("compiling kernels", done, total)
-        compile_seconds = warm_up(self.backend, plan, len(self.dataset.X))
+        done, total = len(reused), self.plan.cell_count() + 1
 
-        runner = Runner(self.backend, self.dataset, plan)
-        for method in (RAW, *plan.settings.methods):
-            missing = [fit for fit in plan.fits(method) if fit not in settled]
-            size = 1 if method == RAW else self.capacities[method].batch
-            for batch in _batches(missing, size or 1):
-                listener.working(str(batch[0]) if len(batch) == 1 else method, done, total)
-                refusal = "" if size else self.capacities[method].refusal
-                for record in [runner.skip(batch[0], refusal)] if refusal else runner.run(batch):
+        def announce(activity: str) -> None:
+            listener.working(activity, done, total)
+
+        missing = [fit for fit in self.fits if fit not in settled]
+        with closing(self._records(missing, announce)) as batches:
+            for records in batches:
+                for record in records:
                     journal.add(record)
                     done += len(record.timed)
                 if folder:
                     folder.write("cells.csv", to_csv(self.cells(journal)))
-        listener.working("concluding", done, total)
-        return compile_seconds
+        announce("concluding")
 
     def cells(self, journal: Journal) -> list[Cell]:
         position = {fit: index for index, fit in enumerate(self.fits)}
         return sorted(journal.cells(), key=lambda cell: position[cell.fit])
 
+    def _capacities(self) -> dict[str, Capacity]:
+        demand = self.plan.demand(*self.dataset.X.shape)
+        return {name: capacity(self.backend, name, demand) for name in self.plan.settings.methods}
+
+    def _records(self, fits: list[Fit], announce: Callable[[str], None]) -> Batches:
+        announce("compiling kernels")
+        self.compile_seconds = warm_up(self.backend, self.plan, len(self.dataset.X))
+        runner = Runner(self.backend, self.dataset, self.plan)
+        for method, group in groupby(fits, lambda fit: fit.method):
+            size = 1 if method == RAW else self.capacities[method].batch
+            if not size:
+                yield [runner.skip(fit, self.capacities[method].refusal) for fit in group]
+                continue
+            while batch := list(islice(group, size)):
+                announce(str(batch[0]) if len(batch) == 1 else method)
+                yield runner.run(batch)
+
     def _run(
         self, journal: Journal, folder: Folder | None, listener: Listener, argv: Sequence[str]
     ) -> SweepResult:
         with watch(self.backend.describe()) as card:
-            compile_seconds = self.compute(journal, listener, folder)
+            self.compute(journal, listener, folder)
         cells = self.cells(journal)
         conclusion = conclude(self.backend, self.dataset, self.plan, cells, journal)
         run = self.header() | {
             "argv": argv,
             "finished_at": datetime.now(UTC).isoformat(timespec="seconds"),
             "seconds": sum(cell.seconds or 0.0 for cell in cells),
-            "compile_seconds": compile_seconds,
+            "compile_seconds": self.compile_seconds,
             "gpu": card.readings(),
             **conclusion.entries,
         }
@@ -173,7 +191,3 @@ class Job:
         return SweepResult(
             cells, as_saved, conclusion.clusters, conclusion.embedding, self.dataset.labels
         )
-
-
-def _batches(fits: list[Fit], size: int) -> list[list[Fit]]:
-    return [fits[start : start + size] for start in range(0, len(fits), size)]

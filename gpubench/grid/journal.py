@@ -7,11 +7,13 @@ import io
 import json
 import sqlite3
 from dataclasses import asdict, dataclass, field
+from datetime import UTC, datetime
+from typing import Any
 
 import numpy as np
 
 from gpubench.grid.cells import Cell, apportion
-from gpubench.grid.plan import Fit
+from gpubench.grid.plan import Fit, Plan
 from gpubench.stages.clock import Span
 
 
@@ -24,6 +26,13 @@ class Record:
     settled: bool = True  # False after a failure or a lack of memory, which a rerun tries again
     clusters: dict[int | None, np.ndarray] = field(default_factory=dict)  # by d
     embedding: np.ndarray | None = None  # (n, largest d) in the user's units
+
+    @classmethod
+    def blank(cls, plan: Plan, fit: Fit, **columns: Any) -> "Record":
+        """Return a fit's cells, dated now. Any status but `ok` leaves them to be tried again."""
+        now = datetime.now(UTC).isoformat(timespec="seconds")
+        cells = [Cell(*fit, d, measured_at=now, **columns) for d in plan.dimensions(fit)]
+        return cls(fit, [(cell, []) for cell in cells], settled=cells[0].status == "ok")
 
 
 class Journal:

@@ -10,6 +10,7 @@ from gpubench.errors import InputError
 from gpubench.grid.settings import Settings
 from gpubench.methods import get_method
 from gpubench.methods.base import Parameters
+from gpubench.methods.capacity import Demand
 from gpubench.stages.kernel_matrix import KERNELS_WITH_GAMMA
 
 RAW = "raw"
@@ -58,7 +59,20 @@ class Plan:
         return len(self.d) * sum(len(self.fits(method)) for method in self.settings.methods)
 
     def parameters(self, fit: Fit) -> Parameters:
-        return Parameters(self.d[-1], fit.k or 0, fit.gamma or 0.0, self.settings.kernel)
+        settings = self.settings
+        return Parameters(
+            self.d[-1],
+            fit.k or 0,
+            fit.gamma or 0.0,
+            settings.kernel,
+            landmarks=settings.landmarks or 0,
+            seed=settings.seed,
+        )
+
+    def demand(self, n: int, p: int) -> Demand:
+        """What the largest fit asks of memory."""
+        settings, largest_k = self.settings, max(self.k, default=0)
+        return Demand(n, p, largest_k, self.d[-1], settings.dtype, settings.landmarks or 0)
 
     def options(self) -> dict[str, object]:
         """The keywords of `gpubench.sweep` that give this very grid."""
@@ -82,13 +96,31 @@ def make_plan(settings: Settings, dataset: Dataset) -> Plan:
                 f"{name} does not apply to {', '.join(settings.methods)}{kernel}; leave it out."
             )
 
-    notes: list[str] = []
+    notes = [_about_landmarks(settings, n)] if settings.landmarks else []
     k = _axis("k", settings.k, PAPER_K, n - 1, dataset, notes) if "k" in axes else ()
     d = _axis("d", settings.d, PAPER_D, min(p, n - 1), dataset, notes)
     gamma = settings.gamma or (
         _default_gammas(dataset.X, settings.kernel) if "gamma" in axes else ()
     )
     return Plan(settings, k, gamma, d, _clusters(settings, dataset), tuple(notes))
+
+
+def _about_landmarks(settings: Settings, n: int) -> str:
+    """Check the landmarks, and say which methods they make approximate."""
+    count, methods = settings.landmarks or 0, settings.methods
+    using = [name for name in methods if get_method(name).fit_landmarks]
+    if not using:
+        raise InputError(f"landmarks do not apply to {', '.join(methods)}; leave them out.")
+    if count > n:
+        raise InputError(f"{count:,} landmarks is more than the {n:,} rows; ask for fewer.")
+    if settings.geodesics == "floyd-warshall":
+        raise InputError(
+            "floyd-warshall holds all n x n paths, which landmarks are there to avoid; "
+            "choose other geodesics."
+        )
+    exact = [name for name in methods if name not in using]
+    rest = f"; exact: {', '.join(exact)}" if exact else ""
+    return f"Approximated from {count:,} landmarks: {', '.join(using)}{rest}."
 
 
 def _axis(

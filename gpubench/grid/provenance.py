@@ -45,17 +45,3 @@ def code_digest() -> str:
     for file in sorted(Path(gpubench.__file__).parent.rglob("*.py")):
         digest.update(file.read_bytes())
     return digest.hexdigest()[:16]
-
-
-def run_identity(
-    command: str, data: str, settings: dict[str, Any], backend: Backend
-) -> dict[str, Any]:
-    """Everything that results depend on. They are reused only when all of it is the same."""
-    return {
-        "command": command,
-        "data": data,
-        "settings": settings,
-        "code": [code_digest(), versions()],
-        "back end": backend.name,
-        "device": machine(backend),
-    }

@@ -40,7 +40,7 @@ def _subjects(
     to_device = work.backend.to_device
     ks = {cell.k for cell in cells if cell.geodesics and cell.k}
     paths: dict[int | None, Array] = {
-        k: work.geodesics(k).distances[to_device(queries)] for k in sorted(ks, reverse=True)
+        k: work.geodesics(k, queries).distances for k in sorted(ks, reverse=True)
     }
     return [
         Subject(

@@ -3,7 +3,6 @@
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 from functools import cached_property
 
 import numpy as np
@@ -46,8 +45,10 @@ def describe_error(error: Exception) -> str:
 
 
 class Runner:
-    def __init__(self, backend: Backend, dataset: Dataset, plan: Plan) -> None:
+    def __init__(self, backend: Backend, dataset: Dataset, plan: Plan, worker: str = "") -> None:
         self._backend, self._dataset, self._plan = backend, dataset, plan
+        device = backend.describe()["device"]
+        self._place = {"backend": backend.name, "device": device, "worker": worker}
         self._score_k = min(graph_score.NEIGHBORS, len(dataset.X) - 1)
         settings, largest_k = plan.settings, max(self._score_k, *plan.k, 1)
         self.work = Workspace(backend, dataset.X, settings.dtype, largest_k, settings.geodesics)
@@ -67,19 +68,10 @@ class Runner:
         return [fitted.record for fitted in batch]
 
     def skip(self, fit: Fit, note: str) -> Record:
-        record = self._blank(fit)
-        record.settled = False
-        for cell, _ in record.timed:
-            cell.status, cell.note = "skipped", note
-        return record
-
-    def _blank(self, fit: Fit) -> Record:
-        now, name = datetime.now(UTC).isoformat(timespec="seconds"), self._backend.name
-        cells = [Cell(*fit, d, backend=name, measured_at=now) for d in self._plan.dimensions(fit)]
-        return Record(fit, [(cell, []) for cell in cells])
+        return Record.blank(self._plan, fit, status="skipped", note=note, **self._place)
 
     def _embed(self, fit: Fit) -> _Fitted:
-        fitted, work = _Fitted(self._blank(fit)), self.work
+        fitted, work = _Fitted(Record.blank(self._plan, fit, **self._place)), self.work
         try:
             if fit.method == RAW:
                 with work.stage("transfer"):
@@ -93,7 +85,9 @@ class Runner:
 
     def _embed_by_method(self, fitted: _Fitted) -> None:
         record = fitted.record
-        embedding = get_method(record.fit.method).fit(self.work, self._plan.parameters(record.fit))
+        embedding = get_method(record.fit.method).embed(
+            self.work, self._plan.parameters(record.fit)
+        )
         with self.work.stage("transfer"):
             fitted.coordinates = embedding.coordinates.astype(self.work.dtype, copy=False)
             record.embedding = embedding.in_user_units(self._backend)

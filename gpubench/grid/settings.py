@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
 
+from gpubench.backends.base import GEODESIC_ALGORITHMS
 from gpubench.errors import InputError
 from gpubench.methods import METHOD_NAMES, PAPER_METHODS
 from gpubench.stages.kernel_matrix import KERNELS
@@ -24,6 +25,7 @@ class Settings:
     kernel: str
     dtype: str
     geodesics: str
+    landmarks: int | None
     n_init: int
     seed: int
     quality: str = "finalists"
@@ -41,6 +43,7 @@ class Settings:
         kernel: str = "rbf",
         dtype: Any = "float32",
         geodesics: str = "auto",
+        landmarks: int | None = None,
         n_init: int = 10,
         seed: int = 0,
         quality: str = "finalists",
@@ -54,7 +57,8 @@ class Settings:
             scale=None if scale is None else _one_of("scale", scale, ("none", "standard", "unit")),
             kernel=_one_of("kernel", kernel, KERNELS),
             dtype=_one_of("dtype", getattr(dtype, "__name__", str(dtype)), ("float32", "float64")),
-            geodesics=geodesics,
+            geodesics=_one_of("geodesics", geodesics, ("auto", *GEODESIC_ALGORITHMS)),
+            landmarks=None if landmarks is None else _whole("landmarks", landmarks, 2),
             n_init=_whole("n_init", n_init, 1),
             seed=_whole("seed", seed, 0),
             quality=_one_of("quality", quality, ("finalists", "all")),

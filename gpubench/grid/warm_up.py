@@ -24,7 +24,8 @@ def warm_up(backend: Backend, plan: Plan, n: int) -> float:
     # Two far groups make the graph fall apart, so the joining code runs too.
     groups = np.arange(_ROWS) % 2
     X = np.random.default_rng(0).standard_normal((_ROWS, 3)) + 50 * groups[:, None]
-    small = Plan(replace(plan.settings, n_init=1), plan.k and (6,), plan.gamma and (0.1,), (2,), 2)
+    settings = replace(plan.settings, n_init=1, landmarks=plan.settings.landmarks and _ROWS)
+    small = Plan(settings, plan.k and (6,), plan.gamma and (0.1,), (2,), 2)
     runner = Runner(stand_in, from_arrays(X, groups), small)
     for method in (*plan.settings.methods, RAW):
         runner.run(small.fits(method))

@@ -26,7 +26,8 @@ class Capacity(NamedTuple):
     refusal: str
 
 
-def capacity(backend: Backend, method: str, demand: Demand) -> Capacity:
+def capacity(backend: Backend, method: str, demand: Demand, free: int | None = None) -> Capacity:
+    """`free` is the bytes to plan within; by default, all that the back end has free."""
     n, p, k, d, dtype, landmarks = demand
     recipe = get_method(method)
     pair_bytes = recipe.pair_bytes(backend, np.dtype(dtype).itemsize)
@@ -45,7 +46,7 @@ def capacity(backend: Backend, method: str, demand: Demand) -> Capacity:
     blocks = 4 * min(backend.block_bytes, 8 * n * max(n, p))
     needed = each_fit + solver + blocks + 24 * n * p + 64 * n * k
 
-    free = backend.free_bytes()
+    free = backend.free_bytes() if free is None else free
     # A batch may take only half of what is left, which leaves room for a safer solver.
     batch = 0 if needed > free else min(1 + (free - needed) // (2 * each_fit), backend.batch_limit)
     rows = int(0.9 * n * (free / needed) ** (0.5 if 2 * each_fit > needed else 1))

@@ -9,9 +9,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from gpubench.backends.cpu.backend import CpuBackend
-from gpubench.backends.cuda.backend import CudaBackend
 from gpubench.backends.cuda.nvml import watch
-from gpubench.errors import InputError
 from gpubench.grid import provenance
 from gpubench.grid.folder import Folder
 from gpubench.grid.results import FORMAT
@@ -39,11 +37,6 @@ class CompareJob:
         now: Now = time.perf_counter,
     ) -> None:
         self.ladder, self.engines, self._policy, self._now = ladder, engines, policy, now
-        settings = ladder.plan.settings
-        algorithms = ("auto", *CpuBackend.geodesic_algorithms, *CudaBackend.geodesic_algorithms)
-        if settings.geodesics not in algorithms:
-            known = ", ".join(dict.fromkeys(algorithms))
-            raise InputError(f"geodesics is {settings.geodesics!r}; choose one of {known}.")
         self._benches = {
             name: Bench(engine, ladder, policy, now)
             for name, engine in engines.items()

@@ -6,6 +6,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 from sklearn.neighbors import kneighbors_graph
 
+from gpubench.backends.base import GEODESIC_ALGORITHMS
 from gpubench.backends.cpu.backend import CpuBackend
 from tests.references import normal
 
@@ -71,7 +72,7 @@ def test_an_edge_of_length_zero_is_an_edge(backend):
     ends = ([0, 1, 1, 2, 2, 3], [1, 0, 2, 1, 3, 2])
     graph = csr_array((np.array([0, 0, 2, 2, 0, 0], "float32"), ends))
     places = np.array([0, 0, 2, 2])
-    for algorithm in backend.geodesic_algorithms:
+    for algorithm in GEODESIC_ALGORITHMS:
         (found,) = backend.geodesics([graph], algorithm)
         assert np.array_equal(backend.to_host(found), np.abs(places - places[:, None])), algorithm
 

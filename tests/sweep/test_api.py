@@ -206,7 +206,7 @@ def test_too_many_rows_are_refused_before_any_work(device):
         (X, {"method": "tsne"}, "'tsne'; choose one of isomap"),
         (X, {"method": "pca", "k": 5}, "k does not apply to pca"),
         (X, {"method": "kpca", "kernel": "linear", "gamma": 1}, "gamma does not apply"),
-        (X, {"geodesics": "a-star", "backend": "cpu"}, "the cpu back end has auto, bellman-ford"),
+        (X, {"geodesics": "a-star", "backend": "cpu"}, "choose one of auto, floyd-warshall"),
         (X, {"dtype": np.float16}, "'float16'"),
         (X, {"seed": -1}, "seed is -1"),
         (X[:4], {}, "default grid starts at k = 5"),

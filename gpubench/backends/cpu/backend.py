@@ -21,7 +21,6 @@ class CpuBackend:
 
     name = "cpu"
     xp: Any = np
-    geodesic_algorithms: tuple[str, ...] = tuple(geodesics.ALGORITHMS)
     dense_eigen_limit = 400
     batch_limit = 1
     factor_copies = 1

@@ -17,7 +17,6 @@ class CudaBackend:
     """Implements `Backend` on CuPy's current device."""
 
     name = "cuda"
-    geodesic_algorithms: tuple[str, ...] = ("floyd-warshall", "dijkstra", "bellman-ford")
     dense_eigen_limit = 2500
     batch_limit = 8
     factor_copies = 2

@@ -67,6 +67,11 @@ def plan_for_half(plan: Plan, rows: int) -> Plan:
                 f"{name} = {given[-1]} is too large for a half of {rows:,} rows; the most is "
                 f"{rows - 1}. Give a smaller {name} or a larger --fraction."
             )
+    if (landmarks := plan.settings.landmarks) and landmarks > rows:
+        raise InputError(
+            f"{landmarks:,} landmarks is more than a half's {rows:,} rows. "
+            "Give fewer, or a larger --fraction."
+        )
     k, d = (tuple(value for value in axis if value < rows) for axis in (plan.k, plan.d))
     smaller = replace(plan, k=k, d=d)
     if not smaller.cell_count():

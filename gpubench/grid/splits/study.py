@@ -77,7 +77,7 @@ class Study:
             listener.reusing(reused)
         dataset, half_cells = self.full.dataset, self._half_plan.cell_count() + 1
         bar = _AllSweeps(listener, self.full.plan.cell_count() + 1 + len(self.halves) * half_cells)
-        compile_seconds = self.full.compute(journals[0], bar)
+        self.full.compute(journals[0], bar)
         full = self.full.cells(journals[0])
 
         originals = first_copies(dataset.X)
@@ -95,7 +95,7 @@ class Study:
             "argv": argv,
             "finished_at": datetime.now(UTC).isoformat(timespec="seconds"),
             "seconds": sum(cell.seconds or 0.0 for cells in (full, *halves) for cell in cells),
-            "compile_seconds": compile_seconds,
+            "compile_seconds": self.full.compile_seconds,
             "score": self._score,
             "half_rows": self.halves.shape[1],
             "unseen_rows": [len(rows) for rows in unseen],

@@ -4,9 +4,8 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple
 
+from gpubench.backends.base import GEODESIC_ALGORITHMS
 from gpubench.backends.choice import NoGpuError, choose_backend
-from gpubench.backends.cpu.backend import CpuBackend
-from gpubench.backends.cuda.backend import CudaBackend
 from gpubench.grid.settings import Settings
 from gpubench.timing.engines import rapids, scikit
 from gpubench.timing.engines.base import Engine, Line, Now, SkipError
@@ -40,8 +39,7 @@ def lines_of(name: str, settings: Settings) -> list[Line]:
     methods = [one for one in settings.methods if one in peers.get(name, settings.methods)]
     lines = [Line(method) for method in (KNN, *methods, KMEANS)]
     if name not in peers and "isomap" in methods:
-        backend = CudaBackend if name == "cuda" else CpuBackend
-        lines += [Line(GEODESICS, algorithm) for algorithm in backend.geodesic_algorithms]
+        lines += [Line(GEODESICS, algorithm) for algorithm in GEODESIC_ALGORITHMS]
     if name != "cuml" and len(methods) == len(settings.methods):
         lines += [Line(SWEEP), Line(SWEEP, LOOP)] if name == "sklearn" else [Line(SWEEP)]
     return lines

@@ -40,10 +40,6 @@ class OwnEngine:
     @contextmanager
     def prepared(self, line: Line, case: Case, on_cells: OnCells) -> Iterator[Work]:
         settings = case.plan.settings
-        algorithms = ("auto", *self.backend.geodesic_algorithms)
-        wants_geodesics = line.method in ("isomap", SWEEP) and "isomap" in settings.methods
-        if wants_geodesics and settings.geodesics not in algorithms:
-            raise SkipError(f"the {self.backend.name} back end has no {settings.geodesics}")
         if line.method == KNN:
             yield partial(self._neighbors, case)
         elif line.method == KMEANS:
