@@ -26,9 +26,13 @@ class Backend(Protocol):
     name: str
     xp: Any
     dense_eigen_limit: int  # up to this n, a dense eigensolver is used from the start
-    batch_limit: int  # how many values of k or gamma are worth computing together
+    lanczos_block: int  # the vectors that a thin product handles at full speed
+    side_by_side_limit: int  # up to this n, the fits of a batch run at once, a thread each
     factor_copies: int  # n x n matrices held at once by `factorize`
     block_bytes: int  # the size of a block of rows, in work that streams over them
+
+    def batch_limit(self, n: int) -> int:
+        """How many values of k or gamma are worth computing together."""
 
     def describe(self) -> dict[str, Any]:
         """Return `device`, its name, and whatever else a timing depends on."""
@@ -65,11 +69,24 @@ class Backend(Protocol):
         The sources are distinct nodes; by default, all of them.
         """
 
+    def solve_local(self, queries: Array, points: Array, listed: Array, reg: float) -> Array:
+        """Solve (G + reg trace(G) I) w = 1 for each query, in float64: (m, k).
+
+        G is the Gram matrix of `points[listed] - query`. A trace of 0 counts as 1, and a singular
+        system gives values that are not finite.
+        """
+
     def sparse_operator(self, matrix: csr_array) -> Operator:
         """Return the function `dense -> matrix @ dense`, in float64."""
 
     def sparse_gram(self, matrix: csr_array) -> Array:
         """Return `matrix.T @ matrix`, dense, for a square float64 matrix."""
+
+    def product(self, rows: Array, matrix: Array) -> Array:
+        """Return `rows @ matrix` for a few rows. The matrix may be a transposed view."""
+
+    def symmetric_product(self, rows: Array, matrix: Array) -> Array:
+        """The same for a symmetric matrix, of which it may read only the lower triangle."""
 
     def partial_eigh(self, matrix: Array, first: int, count: int) -> tuple[Array, Array]:
         """Eigenvalues `first` onwards, ascending, and their vectors as rows.

@@ -82,6 +82,12 @@ def _sparse_products(backend: Backend, dtype: str) -> list[Array]:
     return [product, backend.sparse_gram(matrix)]
 
 
+def _local_systems(backend: Backend, dtype: str) -> list[Array]:
+    points = backend.to_device(_normal(40, 12))
+    listed = backend.to_device((np.arange(40)[:, None] + np.arange(1, 20)) % 40, "int32")
+    return [backend.solve_local(points, points, listed, 1e-3)]
+
+
 def _kmeans(backend: Backend, dtype: str) -> list[Array]:
     table = backend.to_device(_normal(7, 530), dtype)
     draws = np.random.default_rng(0).random((2, 9, 4))
@@ -105,6 +111,7 @@ CASES = {
     "dijkstra, large": Case(partial(_dijkstra, staging_bytes=0), BOTH_WIDTHS, 16),
     "bellman-ford": Case(_bellman_ford, BOTH_WIDTHS, 16),
     "sparse products": Case(_sparse_products, WIDE_ONLY, 64),
+    "local systems": Case(_local_systems, WIDE_ONLY, 16384),
     "k-means": Case(_kmeans, BOTH_WIDTHS, 256),
     "linear algebra": Case(_linear_algebra, BOTH_WIDTHS, 16384),
 }

@@ -5,6 +5,8 @@ loads NumPy and the rest only inside `run`, which keeps `--help` quick.
 """
 
 import argparse
+import atexit
+import gc
 import io
 import sys
 from collections.abc import Sequence
@@ -45,6 +47,9 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Return 0 when done, 1 if a cell or a check failed, 2 on bad input, 130 if interrupted."""
+    if argv is None:  # the process is ours, so spare it collections that free next to nothing
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
     try:
         args = parse(sys.argv[1:] if argv is None else argv)
         from rich.console import Console

@@ -61,6 +61,7 @@ class Folder:
         self.database.executescript(
             """
             PRAGMA locking_mode = EXCLUSIVE;
+            PRAGMA secure_delete = OFF;
             BEGIN EXCLUSIVE;
             CREATE TABLE IF NOT EXISTS run (identity TEXT, finished INTEGER);
             CREATE TABLE IF NOT EXISTS files (name TEXT PRIMARY KEY);

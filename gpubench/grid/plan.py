@@ -168,14 +168,20 @@ def _default_gammas(X: np.ndarray, kernel: str) -> tuple[float, ...]:
         sample -= np.median(sample, axis=0)
     lengths = np.einsum("ij,ij->i", sample, sample)
     if kernel == "rbf":
-        pairs, sums = np.tri(len(sample), k=-1, dtype=bool), lengths + lengths[:, None]
-        squared = (sums - 2 * (sample @ sample.T))[pairs]
-        typical = squared[squared > 1e-12 * sums[pairs]]  # equal rows say nothing about scale
+        parts = []
+        for start in range(0, len(sample), 64):  # blocks that stay in the cache
+            block = slice(start, start + 64)
+            sums = lengths[block, None] + lengths[start:]
+            squared = np.triu(sums - 2 * (sample[block] @ sample[start:].T), 1)
+            parts.append(squared[squared > 1e-12 * sums])  # equal rows say nothing about scale
+        typical = np.concatenate(parts)
     else:
         typical = lengths[lengths > 0]
     if typical.size:
+        typical.sort()  # several times quicker than np.median's partition
+        median = (typical[typical.size // 2] + typical[(typical.size - 1) // 2]) / 2
         with np.errstate(over="ignore"):
-            gammas = np.ldexp(np.divide(PAPER_GAMMA_FACTORS, np.median(typical)), -2 * exponent)
+            gammas = np.ldexp(np.divide(PAPER_GAMMA_FACTORS, median), -2 * exponent)
         if gammas[0] > 0 and gammas[-1] < np.inf:
             return tuple(gammas.tolist())
     raise InputError("No default gamma suits the size of these values; give gamma, or rescale.")

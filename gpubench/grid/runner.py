@@ -2,12 +2,14 @@
 
 import zlib
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from gpubench.backends.base import Array, Backend
+from gpubench.backends.cpu.threads import one_blas_thread, run_tasks
 from gpubench.data.dataset import Dataset
 from gpubench.grid.cells import Cell
 from gpubench.grid.copies import cluster_sources, first_copies
@@ -15,7 +17,7 @@ from gpubench.grid.journal import Record
 from gpubench.grid.plan import RAW, Fit, Plan
 from gpubench.methods import get_method
 from gpubench.scores import agreement, graph_score
-from gpubench.stages.clock import Span
+from gpubench.stages.clock import Span, squeeze
 from gpubench.stages.kmeans import Problem, cluster
 from gpubench.stages.workspace import Workspace
 
@@ -55,8 +57,11 @@ class Runner:
 
     def run(self, fits: Sequence[Fit]) -> list[Record]:
         """Compute some fits of one method. A failure ends only the cells that depended on it."""
-        self.work.expect([fit.k for fit in fits if fit.k])
-        batch = [self._embed(fit) for fit in fits]
+        if self.work.n <= self._backend.side_by_side_limit and (fits[0].k or fits[0].gamma):
+            batch = self._embed_side_by_side(fits)
+        else:
+            self.work.expect([fit.k for fit in fits if fit.k])
+            batch = [self._embed(fit, self.work) for fit in fits]
         try:
             self._cluster_and_score([fitted for fitted in batch if fitted.living()])
         except Exception as error:
@@ -70,26 +75,41 @@ class Runner:
     def skip(self, fit: Fit, note: str) -> Record:
         return Record.blank(self._plan, fit, status="skipped", note=note, **self._place)
 
-    def _embed(self, fit: Fit) -> _Fitted:
-        fitted, work = _Fitted(Record.blank(self._plan, fit, **self._place)), self.work
+    def _embed_side_by_side(self, fits: Sequence[Fit]) -> list[_Fitted]:
+        """A small fit has too many serial steps to fill the cores, so each takes a thread."""
+        if fits[0].k:
+            with suppress(Exception):  # each fit then meets the error itself, and reports it
+                self.work.neighbors(fits[0].k)
+        shared, done = {span.key for span in self.work.take_spans()}, {}
+
+        def embed(fit: Fit) -> None:
+            done[fit] = self._embed(fit, self.work.branch())
+
+        # BLAS has one thread for a lone fit too, so that it rounds as it would in a batch.
+        with one_blas_thread, self.work.clock.span("eigen") as together:
+            run_tasks(embed, reversed(fits))  # the largest k takes longest, so it starts first
+        own = [span for one in done.values() for span in one.spans if span.key not in shared]
+        squeeze(own, together.seconds)
+        return [done[fit] for fit in fits]
+
+    def _embed(self, fit: Fit, work: Workspace) -> _Fitted:
+        fitted = _Fitted(Record.blank(self._plan, fit, **self._place))
         try:
             if fit.method == RAW:
                 with work.stage("transfer"):
                     fitted.coordinates = raw_coordinates(work)
             else:
-                self._embed_by_method(fitted)
+                self._embed_by_method(fitted, work)
         except Exception as error:
             _fail(fitted, error)
         fitted.spans = work.take_spans()
         return fitted
 
-    def _embed_by_method(self, fitted: _Fitted) -> None:
+    def _embed_by_method(self, fitted: _Fitted, work: Workspace) -> None:
         record = fitted.record
-        embedding = get_method(record.fit.method).embed(
-            self.work, self._plan.parameters(record.fit)
-        )
-        with self.work.stage("transfer"):
-            fitted.coordinates = embedding.coordinates.astype(self.work.dtype, copy=False)
+        embedding = get_method(record.fit.method).embed(work, self._plan.parameters(record.fit))
+        with work.stage("transfer"):
+            fitted.coordinates = embedding.coordinates.astype(work.dtype, copy=False)
             record.embedding = embedding.in_user_units(self._backend)
         available = len(fitted.coordinates)
         for cell, _ in record.timed:

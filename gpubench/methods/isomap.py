@@ -24,7 +24,7 @@ def fit(work: Workspace, given: Parameters) -> Embedding:
     with work.stage("matrix"):
         squared = work.xp.square(distances, out=distances)
     with work.stage("eigen"):
-        pairs = top_eigenpairs(backend, Symmetric.centred(squared, -0.5), given.d)
+        pairs = top_eigenpairs(backend, Symmetric.centred(backend, squared, -0.5), given.d)
         return Embedding(
             coordinates(backend, pairs),
             pairs.values,
@@ -41,7 +41,7 @@ def fit_landmarks(work: Workspace, given: Parameters) -> Embedding:
     with work.stage("matrix"):
         squared = backend.to_device(xp.square(distances, out=distances).T)
     with work.stage("eigen"):
-        among = Symmetric.centred(squared[backend.to_device(landmarks)], -0.5)
+        among = Symmetric.centred(backend, squared[backend.to_device(landmarks)], -0.5)
         pairs = top_eigenpairs(backend, among, given.d)
         projection = Projection.of(backend, squared, pairs, -0.5)
         blocks = row_blocks(backend, work.n, 8 * given.landmarks)

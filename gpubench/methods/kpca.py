@@ -24,7 +24,7 @@ def fit(work: Workspace, given: Parameters) -> Embedding:
         kernel = Kernel(work.points, given.kernel, given.gamma, given.degree, given.coef0)
         matrix, exponent = kernel.matrix(backend, work.dtype)
     with work.stage("eigen"):
-        pairs = top_eigenpairs(backend, Symmetric.centred(matrix), given.d)
+        pairs = top_eigenpairs(backend, Symmetric.centred(backend, matrix), given.d)
         return Embedding(
             coordinates(backend, pairs),
             pairs.values,
@@ -50,11 +50,11 @@ def fit_landmarks(work: Workspace, given: Parameters) -> Embedding:
             total, products = total + entries.sum(axis=0), products + entries.T @ entries
         scatter = products - xp.outer(total, total) / work.n
     with work.stage("eigen"):
-        span = top_eigenpairs(backend, Symmetric.centred(among), given.landmarks)
+        span = top_eigenpairs(backend, Symmetric.centred(backend, among), given.landmarks)
         # The scatter matrix holds squares, so it resolves only half of float64's digits.
         kept = int((span.values > 1e-9 * span.values.max(initial=0)).sum())
         basis = Projection.of(backend, among, span, 1.0).axes[:, :kept]
-        pairs = top_eigenpairs(backend, Symmetric.of(basis.T @ scatter @ basis), given.d)
+        pairs = top_eigenpairs(backend, Symmetric.of(backend, basis.T @ scatter @ basis), given.d)
         projection = Projection(origin + total / work.n, basis @ pairs.vectors.T)
         placed = [projection(kernel.rows(backend, values[rows], exponent)) for rows in blocks]
         return Embedding(

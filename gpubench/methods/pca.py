@@ -24,7 +24,7 @@ def fit(work: Workspace, given: Parameters) -> Embedding:
         # X'X and XX' have the same eigenvalues, so take the smaller.
         products = centred.T @ centred if tall else centred @ centred.T
     with work.stage("eigen"):
-        pairs = top_eigenpairs(backend, Symmetric.of(products), given.d)
+        pairs = top_eigenpairs(backend, Symmetric.of(backend, products), given.d)
         scores = pairs.vectors @ centred.T if tall else coordinates(backend, pairs)
         scores = with_standard_signs(backend, scores)
     return Embedding(

@@ -55,7 +55,8 @@ class GraphScore:
     def __call__(self, clusters: np.ndarray) -> float:
         count = max(self._clusters, int(clusters.max()) + 1)
         at_source = clusters[self._sources].astype(np.int64)
-        pairs = np.unique(at_source * count + clusters[self._targets], return_counts=True)[1]
+        codes = at_source * count + clusters[self._targets]
+        pairs = np.bincount(codes) if count <= 256 else np.unique(codes, return_counts=True)[1]
         # Sorted, so that the same clusters under other numbers tie to the last bit.
         alone, together = entropy(np.sort(np.bincount(at_source))), entropy(np.sort(pairs))
         return float(np.clip((2 * alone - together) / np.log(count), 0, 1))

@@ -56,7 +56,7 @@ def bottom_eigenpairs(backend: Backend, A: csr_array, count: int) -> BottomPairs
         return refined(_span_by_inverse(backend, matrix(), count, block, _CLEAR * norm))
 
     def dense() -> tuple[np.ndarray, Array]:
-        size = count + lanczos.BLOCK
+        size = count + 16
         while True:
             values, span = backend.partial_eigh(matrix(), 0, min(size, n - 1))
             if size >= n - 1 or float(values[-1]) > _CLEAR * norm:
@@ -95,7 +95,7 @@ def _span_by_inverse(
     found = xp.empty((0, n), "float64")
 
     def beside_found(rows: Array) -> Array:
-        return rows - (rows @ found.T) @ found if len(found) else rows
+        return lanczos.beside(backend, rows, found)
 
     def inverse(rows: Array) -> Array:
         return beside_found(solve(beside_found(rows)))
@@ -109,7 +109,8 @@ def _span_by_inverse(
         )
         lanczos.refuse_hidden_copies(values, block, 1e-13 * values[0])
         # One more solve damps the errors along M's top eigenvectors, which dominate a residual.
-        vectors = xp.linalg.qr(inverse(vectors).T)[0].T
+        damped = inverse(vectors) / backend.to_device(values[:, None])
+        vectors = lanczos.orthonormal(backend, damped, found, np.random.default_rng(0))
         found = xp.concatenate([found, vectors])
         if len(found) >= count and 1 / values[-1] > clear:
             return found

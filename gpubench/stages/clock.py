@@ -35,6 +35,13 @@ class Span:
         return [Span(self.stage, self.seconds * weight / total) for weight in weights]
 
 
+def squeeze(spans: Sequence[Span], elapsed: float) -> None:
+    """Shrink spans that ran side by side, in proportion, to the time that passed."""
+    overlap = max(1.0, sum(span.seconds for span in spans) / elapsed)
+    for span in spans:
+        span.seconds /= overlap
+
+
 @dataclass
 class Clock:
     backend: Backend

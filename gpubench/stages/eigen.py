@@ -1,6 +1,7 @@
 """The top eigenpairs of a symmetric matrix, with every solve checked. Vectors are rows."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
@@ -8,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpubench.backends.base import Array, Backend, Operator
+from gpubench.backends.cpu.threads import one_blas_thread
 from gpubench.errors import SolverError
 from gpubench.memory import format_bytes
 from gpubench.stages import lanczos
@@ -32,11 +34,12 @@ class Symmetric:
     dense: Callable[[], Array]  # a copy that the solver may destroy
 
     @classmethod
-    def of(cls, matrix: Array) -> "Symmetric":
-        return cls(len(matrix), matrix.dtype, lambda rows: rows @ matrix, matrix.copy)
+    def of(cls, backend: Backend, matrix: Array) -> "Symmetric":
+        apply = partial(backend.symmetric_product, matrix=matrix)
+        return cls(len(matrix), matrix.dtype, apply, matrix.copy)
 
     @classmethod
-    def centred(cls, matrix: Array, factor: float = 1.0) -> "Symmetric":
+    def centred(cls, backend: Backend, matrix: Array, factor: float = 1.0) -> "Symmetric":
         """`factor * H matrix H`, where H subtracts the mean. The matrix itself is left as it is."""
 
         def less_means(rows: Array) -> Array:
@@ -45,7 +48,7 @@ class Symmetric:
         return cls(
             len(matrix),
             matrix.dtype,
-            lambda rows: factor * less_means(less_means(rows) @ matrix),
+            lambda rows: factor * less_means(backend.symmetric_product(less_means(rows), matrix)),
             lambda: factor * less_means(less_means(matrix).T).T,
         )
 
@@ -106,7 +109,8 @@ def first_accurate(
     """Try the solvers from the fastest to the safest, until one passes its own checks."""
     solvers: dict[str, Callable[[], tuple[np.ndarray, Array]]] = {}
     if n > backend.dense_eigen_limit:
-        for name, block in ("lanczos", lanczos.BLOCK), ("wide-lanczos", count + lanczos.BLOCK):
+        narrow = backend.lanczos_block
+        for name, block in ("lanczos", narrow), ("wide-lanczos", count + narrow):
             if lanczos.has_room(n, count, block):
                 solvers[name] = partial(iterate, block)
     solvers["dense"] = dense
@@ -118,7 +122,8 @@ def first_accurate(
             faults.append(f"dense: it would need {format_bytes(needed)}, more than is free")
             continue
         try:
-            return Eigenpairs(*solve(), name)
+            with nullcontext() if name == "dense" else one_blas_thread:
+                return Eigenpairs(*solve(), name)
         except (SolverError, np.linalg.LinAlgError) as fault:
             faults.append(f"{name}: {fault}")
     raise SolverError(f"no eigensolver was accurate ({'; '.join(faults)})")

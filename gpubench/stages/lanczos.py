@@ -10,13 +10,12 @@ import numpy as np
 from gpubench.backends.base import Array, Backend, Operator
 from gpubench.errors import SolverError
 
-BLOCK = 16
 _MAX_RESTARTS = 200
 
 
 def basis_size(count: int, block: int) -> int:
     """The most vectors held at once in a search for `count` eigenpairs."""
-    return max(6 * count, 20 * BLOCK) + 4 * block
+    return max(6 * count, 320) + 4 * block
 
 
 def has_room(n: int, count: int, block: int) -> bool:
@@ -45,15 +44,19 @@ def largest_eigenpairs(
     basis = xp.empty((capacity, n), dtype)
     projection = xp.zeros((capacity, capacity), "float64")  # its lower triangle is filled
     fresh = backend.to_device(random.standard_normal((block, n)), dtype)
-    size, next_check, restarts = 0, 3 * count + 3 * block, 0
+    size = coupled = restarts = 0
+    # A few pairs may tower over the rest, and those converge at once.
+    next_check = 3 * block + (3 * count if spread == np.inf else min(3 * count, 48))
     while restarts <= _MAX_RESTARTS:
-        basis[size : size + block] = _orthonormal(backend, fresh, basis[:size], random)
+        basis[size : size + block] = orthonormal(backend, fresh, basis[:size], random)
         newest = slice(size, size + block)
         size += block
         fresh = apply(basis[newest])
-        overlaps = fresh @ basis[:size].T
-        projection[newest, :size] = overlaps
-        fresh = fresh - overlaps @ basis[:size]
+        # Rounding apart, it overlaps only the last two blocks, or all that a restart has just kept.
+        overlaps = backend.product(fresh, basis[coupled:size].T)
+        projection[newest, coupled:size] = overlaps
+        fresh = fresh - backend.product(overlaps, basis[coupled:size])
+        coupled = newest.start
 
         full = size + block > capacity
         if size < next_check and not full:
@@ -65,16 +68,29 @@ def largest_eigenpairs(
         # A Ritz vector's residual is its share of what the newest block leaked from the basis.
         shares = backend.to_host(mixes[:wanted, newest])
         squared_residuals = (shares @ _gram(backend, fresh) * shares).sum(axis=1)
-        if (squared_residuals <= (tolerance * norm) ** 2).all():
+        converged = int((squared_residuals <= (tolerance * norm) ** 2).sum())
+        if converged == wanted <= size - block:
             return values[:wanted], mixes[:wanted].astype(dtype) @ basis[:size]
 
-        next_check = size + max(block, size // 5)
+        unsettled = count if wanted > size // 2 else wanted  # a small basis hides the rest
+        next_check = size + max(block, _stride(n, size, converged / unsettled))
         if full:
             kept = count + (size - count) // 3
             basis[:kept] = mixes[:kept].astype(dtype) @ basis[:size]
+            projection[:] = 0
             projection[:kept, :kept] = backend.to_device(np.diag(values[:kept]))
-            size, restarts = kept, restarts + 1
+            size, coupled, restarts = kept, 0, restarts + 1
     raise SolverError(f"Lanczos did not converge in {_MAX_RESTARTS} restarts")
+
+
+def _stride(n: int, size: int, converged_share: float) -> int:
+    """How many vectors to add before the next check.
+
+    Pairs converge at a steady rate. A check costs size^3 and a vector n^2, so at a small n it is
+    cheaper to overshoot than to check again.
+    """
+    expected = size * (1.05 / max(converged_share, 0.3) - 1)
+    return int(min(expected, max(size / 8, 60 * size**3 / n**2)))
 
 
 def refuse_hidden_copies(values: np.ndarray, block: int, tie: float) -> None:
@@ -96,20 +112,28 @@ def _gram(backend: Backend, rows: Array) -> np.ndarray:
     return gram
 
 
-def _orthonormal(backend: Backend, rows: Array, basis: Array, random: np.random.Generator) -> Array:
-    """Make rows that were projected off the basis once orthonormal, to it and to each other.
+def beside(backend: Backend, rows: Array, basis: Array) -> Array:
+    """Return the rows less their parts along an orthonormal basis."""
+    if not len(basis):
+        return rows
+    return rows - backend.product(backend.product(rows, basis.T), basis)
+
+
+def orthonormal(backend: Backend, rows: Array, basis: Array, random: np.random.Generator) -> Array:
+    """Make rows orthonormal, to the basis and to each other.
 
     Normalising a nearly dependent row magnifies its rounding errors, so project and normalise until
     that changes little. A row that holds nothing at all (the matrix has low rank) becomes random.
     """
     for attempt in range(8):
-        if attempt and len(basis):
-            rows = rows - (rows @ basis.T) @ basis
-        squares, directions = np.linalg.eigh(_gram(backend, rows))
+        count, projected = len(rows), beside(backend, rows, basis)
+        grams = _gram(backend, backend.xp.concatenate([projected, rows]))
+        squares, directions = np.linalg.eigh(grams[:count, :count])
         floor = max(squares[-1] * 1e-14, 1e-60)
         mix = directions.T / np.sqrt(np.maximum(squares, floor))[:, None]
-        rows = backend.to_device(mix, rows.dtype) @ rows
-        if attempt and squares[0] > 0.5:
+        rows = backend.to_device(mix, rows.dtype) @ projected
+        removed = grams[count:, count:].trace() - grams[:count, :count].trace()
+        if squares[0] > max(squares[-1] / 16, 4 * removed, floor):
             return rows
         if attempt >= 2 and (empty := int((squares <= floor).sum())):
             noise = random.standard_normal((empty, rows.shape[1])) / np.sqrt(rows.shape[1])

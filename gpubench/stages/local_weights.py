@@ -14,16 +14,11 @@ def local_weights(
     As in scikit-learn, a local Gram matrix gets `reg` times its trace on its diagonal, or `reg`
     itself if the trace is 0. That makes it solvable for k above p, and among equal rows.
     """
-    xp, (m, k) = backend.xp, indices.shape
+    m, k = indices.shape
     weights = np.empty((m, k))
     for rows in row_blocks(backend, m, 8 * k * (points.shape[1] + 2 * k)):
-        offsets = points[backend.to_device(indices[rows])]
-        offsets -= queries[rows, None, :]
-        grams = offsets @ offsets.transpose(0, 2, 1)
-        diagonals = grams.reshape(len(grams), k * k)[:, :: k + 1]
-        traces = diagonals.sum(axis=1, keepdims=True)
-        diagonals += reg * xp.where(traces > 0, traces, 1.0)
-        solved = backend.to_host(xp.linalg.solve(grams, xp.ones((len(grams), k, 1))))[:, :, 0]
+        listed = backend.to_device(indices[rows])
+        solved = backend.to_host(backend.solve_local(queries[rows], points, listed, reg))
         weights[rows] = solved / solved.sum(axis=1, keepdims=True)
     if not np.isfinite(weights).all():
         raise np.linalg.LinAlgError(f"a neighbourhood is singular with reg={reg}; raise it")

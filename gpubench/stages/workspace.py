@@ -1,5 +1,6 @@
 """One data set on one back end, and the work that its fits share."""
 
+import copy
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -56,6 +57,12 @@ class Workspace:
         self._solved: dict[int, tuple[Geodesics, list[Span]]] = {}
         with self.clock.span("transfer") as self._transfer:
             self.points = Points.upload(backend, X)
+
+    def branch(self) -> "Workspace":
+        """Return a workspace for another thread, which shares the points and the neighbours."""
+        other = copy.copy(self)
+        other._used, other._expected, other._solved = [], [], {}
+        return other
 
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:

@@ -4,6 +4,8 @@ from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 from sklearn.datasets import load_digits
 
+from gpubench.backends.cpu import kmeans
+from gpubench.backends.cpu.backend import CpuBackend
 from gpubench.backends.cuda.backend import CudaBackend
 from tests.references import normal
 
@@ -40,6 +42,13 @@ def test_each_run_equals_scikit_learn_from_the_same_seeds(backend, dtype, n, clu
         expected = KMeans(clusters, init=greedy_seeds(X, draws[index]), n_init=1, tol=0).fit(X)
         assert np.array_equal(labels[index], expected.labels_)
         assert inertias[index] == pytest.approx(expected.inertia_, rel=1e-5)
+
+
+def test_remembering_distances_changes_no_bit(monkeypatch):
+    given = normal(9, 700), [0, 2], [9, 3], np.random.default_rng(0).random((2, 11, 4))
+    remembering = run(CpuBackend(), *given)
+    monkeypatch.setattr(kmeans, "_REMEMBERED_BYTES", 0)
+    assert all(map(np.array_equal, run(CpuBackend(), *given), remembering))
 
 
 def test_mean_inertia_is_within_one_percent_of_scikit_learn(quick_backend):

@@ -29,7 +29,7 @@ def with_spectrum(values):
 
 def solve(backend, matrix, count, dtype="float64"):
     values, vectors, solver = top_eigenpairs(
-        backend, Symmetric.of(backend.to_device(matrix, dtype)), count
+        backend, Symmetric.of(backend, backend.to_device(matrix, dtype)), count
     )
     return values, backend.to_host(vectors), solver
 
@@ -68,7 +68,7 @@ def test_every_solver_gives_the_same_signs(quick_backend):
 def test_centring_leaves_the_matrix_as_it_is(quick_backend):
     root = normal(50, 4) + 3
     matrix = quick_backend.to_device(root @ root.T)
-    values = top_eigenpairs(quick_backend, Symmetric.centred(matrix), 10).values
+    values = top_eigenpairs(quick_backend, Symmetric.centred(quick_backend, matrix), 10).values
     assert_close(values, np.linalg.svd(root - root.mean(axis=0))[1] ** 2, 1e-12)
     assert np.array_equal(quick_backend.to_host(matrix), root @ root.T)
 

@@ -1,5 +1,7 @@
 """`gpubench.sweep`, end to end."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import sparse
@@ -153,15 +155,12 @@ def test_fewer_distinct_points_than_clusters(quick_backend):
 
 
 def test_one_failure_leaves_its_reason_and_the_rest_goes_on(quick_backend, monkeypatch):
-    honest = isomap.coordinates
-
-    def failing_once(backend, pairs, failed=[]):  # noqa: B006
-        if pairs.vectors.shape[1] == len(X) and not failed:
-            failed.append(True)
+    def failing_at_6(work, given):
+        if given.k == 6:
             raise MemoryError("no room")
-        return honest(backend, pairs)
+        return isomap.fit(work, given)
 
-    monkeypatch.setattr(isomap, "coordinates", failing_once)
+    monkeypatch.setattr(isomap, "METHOD", replace(isomap.METHOD, fit=failing_at_6))
     result = gpubench.sweep(X, Y, **SMALL | {"backend": quick_backend.name})
     failed = [(str(cell), cell.note) for cell in result.cells if cell.status != "ok"]
     assert failed == [(f"isomap k=6 d={d}", "MemoryError: no room") for d in (2, 5)]

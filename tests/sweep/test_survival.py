@@ -21,14 +21,14 @@ SWEEP = ["sweep", "data.npz", "--k", "5,8,11", "--d", "2,4", "--gamma", "0.1", "
 POSIX = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")
 # The real command, which says when it reaches LLE and then waits to be killed.
 STALLING = """
-import sys, time
+import os, sys, threading, time
 from gpubench.cli.main import main
 from gpubench.methods import lle
 honest = lle.local_weights
 def stall(backend, queries, *rest):
     if len(queries) == 200:
-        print("stalled", file=sys.stderr, flush=True)
-        time.sleep(120)
+        os.write(2, b"stalled\\n")
+        time.sleep(120 if threading.current_thread() is threading.main_thread() else 1)
     return honest(backend, queries, *rest)
 lle.local_weights = stall
 sys.exit(main())

@@ -2,8 +2,11 @@ import itertools
 
 import pytest
 
+import gpubench
+from gpubench.backends.cpu.backend import CpuBackend
 from gpubench.grid.cells import Cell, apportion
-from gpubench.stages.clock import Clock, Span
+from gpubench.stages.clock import Clock, Span, squeeze
+from tests.references import blobs
 
 
 def test_shared_time_is_divided_evenly_and_counted_in_full_when_unshared():
@@ -34,3 +37,22 @@ def test_the_device_is_idle_at_both_readings_of_the_clock():
 def test_a_stage_with_no_column_is_refused():
     with pytest.raises(ValueError, match="'lunch'"):
         Clock(None).span("lunch").__enter__()
+
+
+@pytest.mark.parametrize(("elapsed", "expected"), [(4.0, [3.0, 1.0]), (9.0, [6.0, 2.0])])
+def test_spans_that_overlapped_add_up_to_no_more_than_the_time_that_passed(elapsed, expected):
+    spans = [Span("eigen", 6.0), Span("graph", 2.0)]
+    squeeze(spans, elapsed)
+    assert [span.seconds for span in spans] == expected
+
+
+def test_fits_side_by_side_score_as_they_do_one_by_one(monkeypatch):
+    def scores():
+        result = gpubench.sweep(*blobs(500, 6, 4, apart=1.5), k=[5, 9, 14], d=[2, 6], backend="cpu")
+        return [
+            (str(cell), cell.ari, cell.graph_score, *cell.stage_seconds) for cell in result.cells
+        ]
+
+    together = scores()
+    monkeypatch.setattr(CpuBackend, "side_by_side_limit", 0)
+    assert scores() == together

@@ -11,7 +11,15 @@ from scipy import linalg
 from scipy.sparse import csr_array
 
 from gpubench.backends.base import Array, Operator
-from gpubench.backends.cpu import cholesky, geodesics, kmeans, neighbors, sparse
+from gpubench.backends.cpu import (
+    cholesky,
+    geodesics,
+    kmeans,
+    local_systems,
+    neighbors,
+    products,
+    sparse,
+)
 from gpubench.backends.cpu.threads import thread_count
 from gpubench.memory import free_host_bytes
 
@@ -22,7 +30,8 @@ class CpuBackend:
     name = "cpu"
     xp: Any = np
     dense_eigen_limit = 400
-    batch_limit = 1
+    lanczos_block = 8
+    side_by_side_limit = 4000  # past this, one fit keeps the cores and the memory bus busy
     factor_copies = 1
     block_bytes = 1 << 24
 
@@ -30,9 +39,15 @@ class CpuBackend:
     squared_distances = staticmethod(neighbors.squared_distances)
     listed_distances = staticmethod(neighbors.listed_distances)
     select_smallest = staticmethod(neighbors.select_smallest)
+    solve_local = staticmethod(local_systems.solve_local)
     sparse_gram = staticmethod(sparse.sparse_gram)
+    product = staticmethod(products.product)
+    symmetric_product = staticmethod(products.symmetric_product)
     factorize = staticmethod(cholesky.factorize)
     kmeans = staticmethod(kmeans.kmeans)
+
+    def batch_limit(self, n: int) -> int:
+        return 8 if n <= self.side_by_side_limit else 1
 
     def describe(self) -> dict[str, Any]:
         return {"device": processor_name(), "threads": thread_count()}

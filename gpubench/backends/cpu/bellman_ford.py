@@ -13,7 +13,7 @@ from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from gpubench.backends.cpu.lanes import (
     aligned_empty,
-    differ,
+    differing,
     lane_count,
     load,
     minimum,
@@ -105,7 +105,7 @@ def _relax(
                 span, at = splat(tile, spans[edge]), ends[edge] * width
                 low = minimum(load(tile, at) + span, low)
                 high = minimum(load(tile, at + half) + span, high)
-            if differ(low, old_low) or differ(high, old_high):
+            if differing(low, old_low) or differing(high, old_high):
                 store(tile, node * width, low)
                 store(tile, node * width + half, high)
                 for end in ends:

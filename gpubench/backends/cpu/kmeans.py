@@ -7,19 +7,21 @@ import numpy as np
 from gpubench.backends.base import KMEANS_MAX_ITERATIONS, KMeansRuns
 from gpubench.backends.cpu.lanes import (
     as_panels,
-    differ,
+    differing,
     load,
+    lowest_bit,
     minimum,
     multiply_add,
     splat,
     store,
     where_less,
 )
-from gpubench.backends.cpu.threads import kernel, run_tasks
+from gpubench.backends.cpu.threads import kernel, run_tasks, summing_kernel
 
 GROUP = 4  # centres measured at once
 # Two candidates that serve only each other tie exactly; the order of a sum must not decide it.
 _CLEARLY_LESS = 1 - 1e-12
+_REMEMBERED_BYTES = 1 << 24  # the most that a run spends on each point's distance to each centre
 
 
 def kmeans(
@@ -28,18 +30,20 @@ def kmeans(
     runs, n = len(draws), table.shape[1]
     result = KMeansRuns(np.empty((runs, n), np.int32), np.empty(runs), np.empty(runs, np.int32))
     # The cells of one embedding read the leading features of the same panels.
-    panels = {
-        first: as_panels(table[first : first + dimensions[first_rows == first].max()])
+    features = {
+        first: table[first : first + dimensions[first_rows == first].max()]
         for first in set(first_rows)
     }
+    layouts = {first: (as_panels(part), part.T.copy()) for first, part in features.items()}
+    remember = draws.shape[1] * n * table.itemsize <= _REMEMBERED_BYTES
 
     def run(index: int) -> None:
-        points = panels[first_rows[index]]
-        centres = _seed(points, n, int(dimensions[index]), draws[index])
-        outcome = _lloyd(points, centres, KMEANS_MAX_ITERATIONS, result.labels[index])
+        panels, points = layouts[first_rows[index]]
+        centres = _seed(panels, n, int(dimensions[index]), draws[index])
+        outcome = _lloyd(panels, points, centres, remember, result.labels[index])
         result.inertias[index], result.iterations[index] = outcome
 
-    run_tasks(run, range(runs))
+    run_tasks(run, np.argsort(-dimensions, kind="stable"))  # the longest first
     return result
 
 
@@ -63,16 +67,12 @@ def _measure(panels: np.ndarray, panel: int, centres: np.ndarray, first: int) ->
     return to_first, to_second, to_third, to_fourth
 
 
-@kernel
+@summing_kernel
 def _total(values: np.ndarray, count: int) -> float:
-    """Sum in float64, in four chains that do not wait for each other."""
-    a = b = c = d = 0.0
-    for index in range(0, count - 3, 4):
-        a, b = a + values[index], b + values[index + 1]
-        c, d = c + values[index + 2], d + values[index + 3]
-    for index in range(count - count % 4, count):
-        a += values[index]
-    return (a + b) + (c + d)
+    total = 0.0
+    for index in range(count):
+        total += values[index]
+    return total
 
 
 @kernel
@@ -125,58 +125,74 @@ def _first_above(ascending: np.ndarray, target: float) -> int:
 
 @kernel
 def _assign(
-    panels: np.ndarray, centres: np.ndarray, nearest: np.ndarray, distances: np.ndarray
+    panels: np.ndarray,
+    changed: np.ndarray,
+    names: np.ndarray,
+    known: np.ndarray,
+    nearest: np.ndarray,
+    distances: np.ndarray,
 ) -> None:
-    count, _, lanes = panels.shape
+    """Measure to the `changed` centres, and take the other distances from `known`."""
+    (count, _, lanes), clusters = panels.shape, known.shape[1]
     for panel in range(count):
+        start = min(panel, len(known) - 1) * clusters
+        for first in range(0, len(changed), GROUP):
+            a, b, c, d = _measure(panels, panel, changed, first)
+            last = len(changed) - 1
+            store(known, (start + names[first]) * lanes, a)
+            store(known, (start + names[min(first + 1, last)]) * lanes, b)
+            store(known, (start + names[min(first + 2, last)]) * lanes, c)
+            store(known, (start + names[min(first + 3, last)]) * lanes, d)
         lowest, label = splat(panels, np.inf), splat(panels, 0)
-        for first in range(0, len(centres), GROUP):
-            a, b, c, d = _measure(panels, panel, centres, first)
-            # A knock-out in pairs; a tie goes to the lower index at each step.
-            of_ab = where_less(b, a, splat(a, first + 1), splat(a, first))
-            of_cd = where_less(d, c, splat(a, first + 3), splat(a, first + 2))
-            ab, cd = minimum(b, a), minimum(d, c)
-            winner, distance = where_less(cd, ab, of_cd, of_ab), minimum(cd, ab)
-            label, lowest = where_less(distance, lowest, winner, label), minimum(distance, lowest)
+        for cluster in range(clusters):
+            distance = load(known, (start + cluster) * lanes)
+            label = where_less(distance, lowest, splat(panels, cluster), label)
+            lowest = minimum(distance, lowest)
         store(nearest, panel * lanes, label)
         store(distances, panel * lanes, lowest)
 
 
 @kernel
 def _lloyd(
-    panels: np.ndarray, centres: np.ndarray, max_iterations: int, labels: np.ndarray
+    panels: np.ndarray, points: np.ndarray, centres: np.ndarray, remember: bool, labels: np.ndarray
 ) -> tuple[float, int]:
-    """Iterate until no point moves, updating the sums only for the points that did."""
+    """Iterate until no point moves. Only the points that moved, and their centres, cost work."""
     (count, _, lanes), (clusters, d), n = panels.shape, centres.shape, len(labels)
     # Labels are held as floats, so that they share the distances' lanes.
     nearest, before = np.empty(count * lanes, panels.dtype), np.empty(count * lanes, panels.dtype)
     distances = np.empty(count * lanes, panels.dtype)
     before[:] = clusters  # points start in a spare cluster
     sums, sizes = np.zeros((clusters + 1, d)), np.zeros(clusters + 1)
+    known = np.empty((count if remember else 1, clusters, lanes), panels.dtype)
+    stale, names, changed = np.ones(clusters + 1), np.empty(clusters, np.int64), centres.copy()
 
     iterations, moved = 0, True
-    while moved and iterations < max_iterations:
-        iterations, moved = iterations + 1, False
-        _assign(panels, centres, nearest, distances)
-        for panel in range(count):
-            if not differ(load(nearest, panel * lanes), load(before, panel * lanes)):
-                continue
-            for lane in range(min(lanes, n - panel * lanes)):
-                new, old = int(nearest[panel * lanes + lane]), int(before[panel * lanes + lane])
-                if new != old:
-                    moved = True
-                    sizes[new] += 1
-                    sizes[old] -= 1
-                    gaining, losing = sums[new], sums[old]
-                    for feature in range(d):
-                        value = panels[panel, feature, lane]
-                        gaining[feature] += value
-                        losing[feature] -= value
-        nearest, before = before, nearest
+    while moved and iterations < KMEANS_MAX_ITERATIONS:
+        iterations, moved, changes = iterations + 1, False, 0
         for cluster in range(clusters):
-            if sizes[cluster]:
+            if stale[cluster] or not remember:
                 for feature in range(d):
-                    centres[cluster, feature] = sums[cluster, feature] / sizes[cluster]
+                    if sizes[cluster]:
+                        centres[cluster, feature] = sums[cluster, feature] / sizes[cluster]
+                    changed[changes, feature] = centres[cluster, feature]
+                names[changes], stale[cluster] = cluster, 0
+                changes += 1
+        _assign(panels, changed[:changes], names, known, nearest, distances)
+        for panel in range(count):
+            first = panel * lanes
+            moving = differing(load(nearest, first), load(before, first))
+            moving &= (1 << min(lanes, n - first)) - 1
+            while moving:
+                point, moving = first + lowest_bit(moving), moving & (moving - 1)
+                new, old, moved = int(nearest[point]), int(before[point]), True
+                sizes[new] += 1
+                sizes[old] -= 1
+                stale[new] = stale[old] = 1
+                gaining, losing, values = sums[new], sums[old], points[point]
+                for feature in range(d):
+                    gaining[feature] += values[feature]
+                    losing[feature] -= values[feature]
+        nearest, before = before, nearest
 
     for point in range(n):
         labels[point] = before[point]

@@ -1,12 +1,13 @@
 """A vector value for Numba kernels, which LLVM keeps in SIMD registers.
 
 Left to itself the compiler vectorises a loop over memory, but will not hold a tile of accumulators
-in registers across one. `Lanes` is two registers' worth of floats, with `+`, `-` and `*`. Memory
-is addressed by a flat offset into a C-contiguous array, with no bounds check.
+in registers across one. `Lanes` is two registers' worth of floats, or exactly eight, with `+`, `-`
+and `*`. Memory is addressed by a flat offset into a C-contiguous array, with no bounds check.
 
 Numba's cache does not see a change to this file: delete `__pycache__` after editing it.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -30,7 +31,7 @@ def lane_count(dtype: np.dtype) -> int:
 
 def aligned_empty(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
     """Return an array that starts on a cache line, so that no vector load straddles two."""
-    size = int(np.prod(shape)) * dtype.itemsize
+    size = math.prod(shape) * dtype.itemsize
     raw = np.empty(size + 64, np.uint8)
     return raw[-raw.ctypes.data % 64 :][:size].view(dtype).reshape(shape)
 
@@ -47,8 +48,8 @@ def as_panels(features: np.ndarray) -> np.ndarray:
 
 
 class Lanes(types.Type):
-    def __init__(self, dtype: Any) -> None:
-        self.dtype, self.count = dtype, 8 * LANE_BYTES // dtype.bitwidth
+    def __init__(self, dtype: Any, count: int = 0) -> None:
+        self.dtype, self.count = dtype, count or 8 * LANE_BYTES // dtype.bitwidth
         super().__init__(f"Lanes({dtype} x {self.count})")
 
 
@@ -59,32 +60,40 @@ class _LanesModel(models.PrimitiveModel):
         super().__init__(manager, lanes, ir.VectorType(element, lanes.count))
 
 
-def _address(context: Any, builder: Any, array_type: Any, array: Any, offset: Any) -> Any:
+def _address(
+    context: Any, builder: Any, lanes: Lanes, array_type: Any, array: Any, offset: Any
+) -> Any:
     data = context.make_array(array_type)(context, builder, array).data
-    vector = context.get_value_type(Lanes(array_type.dtype))
-    return builder.bitcast(builder.gep(data, [offset]), vector.as_pointer())
+    return builder.bitcast(builder.gep(data, [offset]), context.get_value_type(lanes).as_pointer())
 
 
-@intrinsic
-def load(_: Any, array: Any, offset: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, array, *values), align=1)
+def _loader(count: int) -> Any:
+    def load(_: Any, array: Any, offset: Any) -> Any:
+        lanes = Lanes(array.dtype, count)
 
-    return Lanes(array.dtype)(array, types.intp), build
+        def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            return builder.load(_address(context, builder, lanes, array, *values), align=1)
+
+        return lanes(array, types.intp), build
+
+    return intrinsic(load)
+
+
+load, load_eight = _loader(0), _loader(8)
 
 
 @intrinsic
 def store(_: Any, array: Any, offset: Any, lanes: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        builder.store(values[2], _address(context, builder, array, *values[:2]), align=1)
+        builder.store(values[2], _address(context, builder, lanes, array, *values[:2]), align=1)
 
-    return types.void(array, types.intp, Lanes(array.dtype)), build
+    return types.void(array, types.intp, Lanes(array.dtype, lanes.count)), build
 
 
 @intrinsic
 def splat(_: Any, like: Any, scalar: Any) -> Any:
     """The scalar in every lane, in the dtype of `like`: an array, or other lanes."""
-    lanes = Lanes(like.dtype)
+    lanes = like if isinstance(like, Lanes) else Lanes(like.dtype)
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         index = ir.IntType(32)
@@ -123,14 +132,22 @@ def minimum(_: Any, a: Any, b: Any) -> Any:
 
 
 @intrinsic
-def differ(_: Any, a: Any, b: Any) -> Any:
-    """Whether any lane differs."""
+def differing(_: Any, a: Any, b: Any) -> Any:
+    """An integer with a bit set for each lane that differs."""
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         bits = builder.bitcast(builder.fcmp_unordered("!=", *values), ir.IntType(a.count))
-        return builder.icmp_unsigned("!=", bits, bits.type(0))
+        return builder.zext(bits, ir.IntType(64))
 
-    return types.boolean(a, a), build
+    return types.int64(a, a), build
+
+
+@intrinsic
+def lowest_bit(_: Any, bits: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.cttz(values[0], cgutils.false_bit)
+
+    return types.int64(types.int64), build
 
 
 def _define(operation: Callable[..., Any], instruction: str) -> None:

@@ -18,7 +18,8 @@ class CudaBackend:
 
     name = "cuda"
     dense_eigen_limit = 2500
-    batch_limit = 8
+    lanczos_block = 16
+    side_by_side_limit = 0
     factor_copies = 2
     block_bytes = 1 << 28
     staging_bytes = geodesics.STAGING_BYTES
@@ -31,6 +32,9 @@ class CudaBackend:
         # Outside this context, a cuSOLVER failure returns garbage without a word.
         self._raising = partial(cupyx.errstate, linalg="raise")
         self.launch = Launcher(cupy, tuning)
+
+    def batch_limit(self, n: int) -> int:
+        return 8
 
     def describe(self) -> dict[str, Any]:
         runtime, device = self.xp.cuda.runtime, self.xp.cuda.Device()
@@ -84,11 +88,26 @@ class CudaBackend:
             return [geodesics.bellman_ford(self.launch, graph, sources) for graph in graphs]
         return [geodesics.dijkstra(self.launch, one, sources, self.staging_bytes) for one in graphs]
 
+    def solve_local(self, queries: Array, points: Array, listed: Array, reg: float) -> Array:
+        xp, (m, k) = self.xp, listed.shape
+        offsets = points[listed]
+        offsets -= queries[:, None, :]
+        grams = offsets @ offsets.transpose(0, 2, 1)
+        diagonals = grams.reshape(m, k * k)[:, :: k + 1]
+        traces = diagonals.sum(axis=1, keepdims=True)
+        diagonals += reg * xp.where(traces > 0, traces, 1.0)
+        return xp.linalg.solve(grams, xp.ones((m, k, 1)))[:, :, 0]
+
     def sparse_operator(self, matrix: csr_array) -> Operator:
         return sparse.sparse_operator(self.launch, matrix)
 
     def sparse_gram(self, matrix: csr_array) -> Array:
         return sparse.sparse_gram(self.launch, matrix)
+
+    def product(self, rows: Array, matrix: Array) -> Array:
+        return rows @ matrix
+
+    symmetric_product = product
 
     def partial_eigh(self, matrix: Array, first: int, count: int) -> tuple[Array, Array]:
         with self._raising():

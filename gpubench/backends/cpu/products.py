@@ -1,0 +1,144 @@
+"""Products of a large matrix with a few vectors, a vector in each of eight lanes.
+
+BLAS first copies the large matrix into its own layout, which for a thin product costs more than
+the arithmetic. These kernels read it where it lies, and their sums do not depend on the number of
+threads. Vectors are held as (groups, n, 8).
+"""
+
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from gpubench.backends.cpu.lanes import aligned_empty, load_eight, multiply_add, splat, store
+from gpubench.backends.cpu.threads import kernel, run_tasks, thread_count
+
+_TASK_ENTRIES = 400_000  # fewer entries of the matrix are not worth waking a thread for
+_MOST_PARTS = 16
+
+Span = tuple[int, int]
+
+
+def product(rows: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """Return `rows @ matrix`. The matrix is C-contiguous, or the transpose of such a one."""
+    (inner, outer), x = matrix.shape, as_groups(rows, matrix.dtype)
+    out = np.zeros((len(x), outer, 8), matrix.dtype)
+    if matrix.flags.c_contiguous:
+        spread(add_transposed, matrix, x, out, (0, outer), (0, inner), 1.0)
+    else:
+        spread(add_product, np.ascontiguousarray(matrix.T), x, out, (0, outer), (0, inner), 1.0)
+    return as_rows(out, len(rows))
+
+
+def symmetric_product(rows: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """Memory is the limit here, and reading one triangle halves the traffic."""
+    n, x, matrix = len(matrix), as_groups(rows, matrix.dtype), np.ascontiguousarray(matrix)
+    count = min(_MOST_PARTS, 1 << (n * n // (4 * _TASK_ENTRIES)).bit_length())
+    edges = [8 * round(n * (part / count) ** 0.5 / 8) for part in range(count)] + [n]  # equal areas
+    parts = np.zeros((count, *x.shape), matrix.dtype)
+    run_tasks(lambda at: _add_triangle(matrix, x, parts[at], *edges[at : at + 2]), range(count))
+    return as_rows(parts.sum(axis=0), len(rows))
+
+
+def as_groups(rows: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    (count, n), whole = rows.shape, len(rows) // 8
+    groups = aligned_empty((-(-count // 8), n, 8), dtype)
+    groups[:whole] = rows[: 8 * whole].reshape(whole, 8, n).transpose(0, 2, 1)
+    if rest := count % 8:
+        groups[-1, :, :rest], groups[-1, :, rest:] = rows[-rest:].T, 0
+    return groups
+
+
+def as_rows(groups: np.ndarray, count: int) -> np.ndarray:
+    rows = np.ascontiguousarray(groups.transpose(0, 2, 1))
+    return rows.reshape(8 * len(groups), groups.shape[1])[:count]
+
+
+def spread(
+    add: Any, matrix: np.ndarray, x: np.ndarray, out: np.ndarray, to: Span, of: Span, sign: float
+) -> None:
+    """Run `add_product` or `add_transposed` with the entries `to` divided among the threads."""
+    first, length = to[0], to[1] - to[0]
+    count = max(1, min(thread_count(), len(x) * length * (of[1] - of[0]) // _TASK_ENTRIES))
+    edges = [first + length * part // count for part in range(count + 1)]
+    run_tasks(lambda part: add(matrix, x, out, part, of, sign), pairwise(edges))
+
+
+@kernel
+def _plus(total: Any, factor: float, vector: Any) -> Any:
+    return multiply_add(splat(vector, factor), vector, total)
+
+
+@kernel
+def _eight_rows(matrix: np.ndarray, first: int, last: int, columns: Span) -> Any:
+    """The last row repeats at the end."""
+    left, right = columns
+    return (
+        matrix[first][left:right],
+        matrix[min(first + 1, last)][left:right],
+        matrix[min(first + 2, last)][left:right],
+        matrix[min(first + 3, last)][left:right],
+        matrix[min(first + 4, last)][left:right],
+        matrix[min(first + 5, last)][left:right],
+        matrix[min(first + 6, last)][left:right],
+        matrix[min(first + 7, last)][left:right],
+    )
+
+
+@kernel
+def add_product(
+    matrix: np.ndarray, x: np.ndarray, out: np.ndarray, to: Span, of: Span, sign: float
+) -> None:
+    """out[to] += sign * matrix[to, of] @ x[of]"""
+    for row in range(to[0], to[1], 8):
+        m = _eight_rows(matrix, row, to[1] - 1, of)
+        for group in range(len(x)):
+            start = (group * x.shape[1] + of[0]) * 8
+            a = b = c = d = e = f = g = h = splat(load_eight(x, 0), 0)
+            for i in range(of[1] - of[0]):
+                v = load_eight(x, start + 8 * i)
+                a, b = _plus(a, m[0][i], v), _plus(b, m[1][i], v)
+                c, d = _plus(c, m[2][i], v), _plus(d, m[3][i], v)
+                e, f = _plus(e, m[4][i], v), _plus(f, m[5][i], v)
+                g, h = _plus(g, m[6][i], v), _plus(h, m[7][i], v)
+            sums = (a, b, c, d, e, f, g, h)
+            for slot in range(min(8, to[1] - row)):
+                at = (group * out.shape[1] + row + slot) * 8
+                store(out, at, _plus(load_eight(out, at), sign, sums[slot]))
+
+
+@kernel
+def _scaled(x: np.ndarray, group: int, row: int, stop: int, sign: float) -> Any:
+    vector = load_eight(x, (group * x.shape[1] + min(row, stop - 1)) * 8)
+    return vector * splat(vector, sign if row < stop else 0.0)
+
+
+@kernel
+def add_transposed(
+    matrix: np.ndarray, x: np.ndarray, out: np.ndarray, to: Span, of: Span, sign: float
+) -> None:
+    """out[to] += sign * matrix[of, to].T @ x[of]"""
+    stop = of[1]
+    for row in range(of[0], stop, 8):
+        m = _eight_rows(matrix, row, stop - 1, to)
+        for group in range(len(x)):
+            start = (group * out.shape[1] + to[0]) * 8
+            a, b = _scaled(x, group, row, stop, sign), _scaled(x, group, row + 1, stop, sign)
+            c, d = _scaled(x, group, row + 2, stop, sign), _scaled(x, group, row + 3, stop, sign)
+            e, f = _scaled(x, group, row + 4, stop, sign), _scaled(x, group, row + 5, stop, sign)
+            g, h = _scaled(x, group, row + 6, stop, sign), _scaled(x, group, row + 7, stop, sign)
+            for i in range(to[1] - to[0]):
+                total = _plus(a * splat(a, m[0][i]), m[1][i], b)
+                total = _plus(_plus(total, m[2][i], c), m[3][i], d)
+                total = _plus(_plus(total, m[4][i], e), m[5][i], f)
+                total = _plus(_plus(total, m[6][i], g), m[7][i], h)
+                store(out, start + 8 * i, load_eight(out, start + 8 * i) + total)
+
+
+@kernel
+def _add_triangle(matrix: np.ndarray, x: np.ndarray, out: np.ndarray, top: int, end: int) -> None:
+    """Use each strip of rows up to the diagonal, and then its mirror image while it is cached."""
+    for row in range(top, end, 8):
+        strip = (row, min(row + 8, end))
+        add_product(matrix, x, out, strip, (0, strip[1]), 1.0)
+        add_transposed(matrix, x, out, (0, row), strip, 1.0)

@@ -1,0 +1,71 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import linalg
+
+from gpubench.backends.cpu import products
+from gpubench.backends.cpu.backend import CpuBackend
+from tests.references import assert_close, normal
+
+CPU = CpuBackend()
+WIDTHS = [("float32", 1e-5), ("float64", 1e-13)]
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), WIDTHS)
+@given(st.integers(1, 20), st.integers(1, 40), st.integers(1, 40))
+def test_thin_products_in_either_layout(dtype, tolerance, count, inner, outer):
+    rows, matrix = 1 + normal(count, inner) ** 2, 1 + normal(inner, outer, seed=1) ** 2
+    for order in "CF":
+        found = CPU.product(rows.astype(dtype), matrix.astype(dtype, order))
+        assert found.dtype == dtype
+        assert_close(found, rows @ matrix, tolerance)
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), WIDTHS)
+@pytest.mark.parametrize("n", [1, 7, 8, 9, 100, 1501])
+def test_symmetric_products(n, dtype, tolerance):
+    rows, matrix = normal(11, n), normal(n, n) + normal(n, n).T
+    found = CPU.symmetric_product(rows.astype(dtype), matrix.astype(dtype))
+    assert_close(found, rows @ matrix, tolerance)
+
+
+def test_the_number_of_threads_changes_no_bit(monkeypatch):
+    rows, matrix = normal(9, 1100), normal(1100, 1100) + 100 * np.eye(1100)
+
+    def results(threads):
+        monkeypatch.setattr(products, "thread_count", lambda: threads)
+        solved = CPU.factorize(matrix.copy())(rows)
+        return CPU.product(rows, matrix), CPU.product(rows, matrix.T), solved
+
+    assert all(map(np.array_equal, results(1), results(5)))
+
+
+@pytest.mark.parametrize("n", [1, 8, 127, 128, 129, 383, 384, 385, 900])
+def test_a_nearly_singular_system_is_solved_as_stably_as_by_lapack(n):
+    root = normal(n, max(1, n - 3))
+    matrix, rows = root @ root.T + 1e-10 * np.eye(n), normal(13, n, seed=1)
+
+    def backward_error(solved):
+        return np.abs(solved @ matrix - rows).max() / np.abs(solved).max() / matrix.max()
+
+    lapack = linalg.cho_solve(linalg.cho_factor(matrix), rows.T).T
+    assert backward_error(CPU.factorize(matrix.copy())(rows)) < 4 * backward_error(lapack) + 1e-15
+
+
+def test_an_indefinite_matrix_is_not_factorised():
+    with pytest.raises(np.linalg.LinAlgError):
+        CPU.factorize(np.diag(np.r_[np.ones(200), -1.0]))
+
+
+@pytest.mark.parametrize(("k", "p"), [(1, 1), (7, 3), (8, 20), (9, 9), (33, 5)])
+def test_local_systems(quick_backend, k, p):
+    points, queries = normal(50, p), normal(20, p, seed=1)
+    listed = np.random.default_rng(0).integers(50, size=(20, k), dtype=np.int32)
+    listed[0], queries[0] = 3, points[3]  # a Gram matrix of zeros
+    given = map(quick_backend.to_device, (queries, points, listed))
+    found = quick_backend.to_host(quick_backend.solve_local(*given, 1e-3))
+    for solved, query, near in zip(found, queries, listed, strict=True):
+        gram = (points[near] - query) @ (points[near] - query).T
+        gram += 1e-3 * (gram.trace() or 1) * np.eye(k)
+        assert_close(solved, linalg.solve(gram, np.ones(k)), 1e-11)
