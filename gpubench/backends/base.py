@@ -1,7 +1,7 @@
 """What the floors above may ask of a back end."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -9,6 +9,7 @@ from scipy.sparse import csr_array
 # An array of the back end's own module, so on its device. `np.ndarray` always means the host.
 Array: TypeAlias = Any
 Operator: TypeAlias = Callable[[Array], Array]
+Block = TypeVar("Block")
 
 GEODESIC_ALGORITHMS = ("floyd-warshall", "dijkstra", "bellman-ford")
 KMEANS_MAX_ITERATIONS = 300
@@ -48,6 +49,9 @@ class Backend(Protocol):
     def synchronize(self) -> None: ...
 
     def free_bytes(self) -> int: ...
+
+    def run_blocks(self, work: Callable[[Block], object], blocks: Iterable[Block]) -> None:
+        """Call `work` on independent blocks, in any order, and perhaps on several at once."""
 
     def squared_distances(self, queries: Array, points: Array) -> Array:
         """(m, p), (n, p) -> (m, n), as direct sums of squared differences."""
@@ -94,8 +98,8 @@ class Backend(Protocol):
         Reads the lower triangle, and may destroy the matrix.
         """
 
-    def factorize(self, matrix: Array) -> Operator:
-        """Return `rows -> rows @ inverse` of a positive definite matrix. Destroys `matrix`."""
+    def factorize(self, matrix: csr_array, shift: float) -> Operator:
+        """Return `rows -> rows @ inverse` of `sparse_gram(matrix) + shift I`."""
 
     def kmeans(
         self,

@@ -98,7 +98,7 @@ def _kmeans(backend: Backend, dtype: str) -> list[Array]:
 def _linear_algebra(backend: Backend, dtype: str) -> list[Array]:
     matrix, rows = _normal(150, 300) @ _normal(150, 300).T, backend.to_device(_normal(3, 150))
     values, vectors = backend.partial_eigh(backend.to_device(matrix.copy(), dtype), 140, 10)
-    solved = backend.factorize(backend.to_device(matrix.copy()))(rows)
+    solved = backend.factorize(csr_array(_normal(150, 150)), 50.0)(rows)
     return [values, (vectors.T * values) @ vectors, solved]
 
 

@@ -3,10 +3,9 @@
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-import numpy as np
-
 from gpubench.data.dataset import Dataset
 from gpubench.errors import InputError
+from gpubench.grid.gammas import default_gammas
 from gpubench.grid.settings import Settings
 from gpubench.methods import get_method
 from gpubench.methods.base import Parameters
@@ -16,8 +15,6 @@ from gpubench.stages.kernel_matrix import KERNELS_WITH_GAMMA
 RAW = "raw"
 PAPER_K = (5, 10, 20, 30, 40, 60, 80, 100)
 PAPER_D = (2, 3, 4, 5, 10, 20, 40, 60, 80, 100)
-PAPER_GAMMA_FACTORS = (0.25, 1, 2, 4)
-_GAMMA_SAMPLE = 2000
 
 
 class Fit(NamedTuple):
@@ -100,7 +97,7 @@ def make_plan(settings: Settings, dataset: Dataset) -> Plan:
     k = _axis("k", settings.k, PAPER_K, n - 1, dataset, notes) if "k" in axes else ()
     d = _axis("d", settings.d, PAPER_D, min(p, n - 1), dataset, notes)
     gamma = settings.gamma or (
-        _default_gammas(dataset.X, settings.kernel) if "gamma" in axes else ()
+        default_gammas(dataset.X, settings.kernel) if "gamma" in axes else ()
     )
     return Plan(settings, k, gamma, d, _clusters(settings, dataset), tuple(notes))
 
@@ -157,31 +154,3 @@ def _clusters(settings: Settings, dataset: Dataset) -> int:
     if clusters > n:
         raise InputError(f"{clusters:,} clusters is more than the {n:,} rows; ask for fewer.")
     return clusters
-
-
-def _default_gammas(X: np.ndarray, kernel: str) -> tuple[float, ...]:
-    """Multiples of one over the typical value that gamma multiplies in the kernel."""
-    rows = np.sort(np.random.default_rng(0).permutation(len(X))[:_GAMMA_SAMPLE])
-    exponent = int(np.frexp(np.abs(X[rows]).max())[1])
-    sample = np.ldexp(X[rows], -exponent)
-    if kernel == "rbf":
-        sample -= np.median(sample, axis=0)
-    lengths = np.einsum("ij,ij->i", sample, sample)
-    if kernel == "rbf":
-        parts = []
-        for start in range(0, len(sample), 64):  # blocks that stay in the cache
-            block = slice(start, start + 64)
-            sums = lengths[block, None] + lengths[start:]
-            squared = np.triu(sums - 2 * (sample[block] @ sample[start:].T), 1)
-            parts.append(squared[squared > 1e-12 * sums])  # equal rows say nothing about scale
-        typical = np.concatenate(parts)
-    else:
-        typical = lengths[lengths > 0]
-    if typical.size:
-        typical.sort()  # several times quicker than np.median's partition
-        median = (typical[typical.size // 2] + typical[(typical.size - 1) // 2]) / 2
-        with np.errstate(over="ignore"):
-            gammas = np.ldexp(np.divide(PAPER_GAMMA_FACTORS, median), -2 * exponent)
-        if gammas[0] > 0 and gammas[-1] < np.inf:
-            return tuple(gammas.tolist())
-    raise InputError("No default gamma suits the size of these values; give gamma, or rescale.")

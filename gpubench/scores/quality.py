@@ -35,27 +35,32 @@ def measure_quality(
 ) -> list[Quality]:
     """Measure embeddings of the (n, p) data. From k = n / 2 up, ranks give no score."""
     n, ranked = len(data), 2 * k < len(data)
-    intruding, missing = np.zeros((2, len(subjects)))
-    fits = [_Correlation() for _ in subjects]
-    for block in row_blocks(backend, len(queries), 64 * n):
-        rows = backend.to_device(queries[block])
+    totals: dict[int, np.ndarray] = {}
+
+    def measure(block: slice) -> None:
+        rows, found = backend.to_device(queries[block]), np.zeros((len(subjects), 7))
         before = _View(backend, data, rows, k if ranked else 0)
-        for index, (embedding, geodesics) in enumerate(subjects):
+        for sums, (embedding, geodesics) in zip(found, subjects, strict=True):
             after = _View(backend, embedding, rows, k if ranked else 0)
             if ranked:
-                intruding[index] += before.ranks_beyond_k(after.nearest)
-                missing[index] += after.ranks_beyond_k(before.nearest)
+                sums[:2] = (
+                    before.ranks_beyond_k(after.nearest),
+                    after.ranks_beyond_k(before.nearest),
+                )
             kept = before.distances if geodesics is None else geodesics[block].astype("float64")
-            fits[index].add(kept, after.distances)
+            x, y = kept.ravel(), after.distances.ravel()  # a row's zero to itself adds nothing
+            sums[2:] = [float(total) for total in (x.sum(), y.sum(), x @ x, y @ y, x @ y)]
+        totals[block.start] = found
 
+    backend.run_blocks(measure, row_blocks(backend, len(queries), 64 * n, 16))
     worst = len(queries) * k * (2 * n - 3 * k - 1) / 2
     return [
         Quality(
-            float(1 - intruding[index] / worst) if ranked else None,
-            float(1 - missing[index] / worst) if ranked else None,
-            fit.unexplained(len(queries) * (n - 1)),
+            float(1 - sums[0] / worst) if ranked else None,
+            float(1 - sums[1] / worst) if ranked else None,
+            _unexplained(*sums[2:] / (len(queries) * (n - 1))),
         )
-        for index, fit in enumerate(fits)
+        for sums in np.sum([totals[start] for start in sorted(totals)], axis=0)
     ]
 
 
@@ -84,20 +89,9 @@ class _View:
         return float(xp.maximum(closer + 1 - k, 0).sum())
 
 
-class _Correlation:
-    """Running sums over pairs of distances. A row's zero distance to itself adds nothing."""
-
-    def __init__(self) -> None:
-        self._sums = np.zeros(5)
-
-    def add(self, before: Array, after: Array) -> None:
-        x, y = before.ravel(), after.ravel()
-        self._sums += [float(total) for total in (x.sum(), y.sum(), x @ x, y @ y, x @ y)]
-
-    def unexplained(self, pairs: int) -> float | None:
-        """Return 1 - r^2, or None if either side's distances are all equal, rounding apart."""
-        x, y, xx, yy, xy = self._sums / pairs
-        spread_x, spread_y = xx - x * x, yy - y * y
-        if spread_x <= 1e-12 * xx or spread_y <= 1e-12 * yy:
-            return None
-        return float(np.clip(1 - (xy - x * y) ** 2 / (spread_x * spread_y), 0, 1))
+def _unexplained(x: float, y: float, xx: float, yy: float, xy: float) -> float | None:
+    """Return 1 - r^2 from means over the pairs, or None if one side's distances are all equal."""
+    spread_x, spread_y = xx - x * x, yy - y * y
+    if spread_x <= 1e-12 * xx or spread_y <= 1e-12 * yy:
+        return None
+    return float(np.clip(1 - (xy - x * y) ** 2 / (spread_x * spread_y), 0, 1))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from gpubench.backends.base import Array, Backend
+from gpubench.backends.base import Array, Backend, Operator
 from gpubench.errors import SolverError
 from gpubench.stages import lanczos
 from gpubench.stages.eigen import check_residuals, first_accurate, with_standard_signs
@@ -33,14 +33,14 @@ def bottom_eigenpairs(backend: Backend, A: csr_array, count: int) -> BottomPairs
     """Return the `count` smallest eigenpairs of A'A after the constant vector's."""
     xp, n = backend.xp, A.shape[0]
     times_a, times_transpose = backend.sparse_operator(A), backend.sparse_operator(A.T.tocsr())
-    norm = float(A.power(2).sum(axis=0).max())  # the largest diagonal entry is close enough
-    ceiling = float(abs(A).sum(axis=0).max() * abs(A).sum(axis=1).max())
+    norm = float(
+        np.bincount(A.indices, A.data**2).max()
+    )  # the largest diagonal entry is close enough
 
     def matrix() -> Array:
-        """M + shift I, with the constant vector's eigenvalue lifted over all the others."""
+        """M, with the constant vector's eigenvalue lifted over all the others."""
         gram = backend.sparse_gram(A)
-        gram += 2 * ceiling / n
-        gram.ravel()[:: n + 1] += _SHIFT * norm
+        gram += 2 * float(abs(A).sum(axis=0).max() * abs(A).sum(axis=1).max()) / n
         return gram
 
     def refined(span: Array) -> tuple[np.ndarray, Array]:
@@ -53,7 +53,8 @@ def bottom_eigenpairs(backend: Backend, A: csr_array, count: int) -> BottomPairs
         return values, vectors
 
     def iterate(block: int) -> tuple[np.ndarray, Array]:
-        return refined(_span_by_inverse(backend, matrix(), count, block, _CLEAR * norm))
+        solve = backend.factorize(A, _SHIFT * norm)
+        return refined(_span_by_inverse(backend, solve, n, count, block, _CLEAR * norm))
 
     def dense() -> tuple[np.ndarray, Array]:
         size = count + 16
@@ -83,16 +84,14 @@ def standard_basis(backend: Backend, rows: Array, count: int) -> Array:
 
 
 def _span_by_inverse(
-    backend: Backend, matrix: Array, count: int, block: int, clear: float
+    backend: Backend, solve: Operator, n: int, count: int, block: int, clear: float
 ) -> Array:
     """Return orthonormal rows that span the bottom `count` eigenvectors and all under `clear`.
 
     The inverse's eigenvalues range too widely for one run: the largest would drown the rest in
     rounding. So each run's vectors are projected out of the next.
     """
-    xp, n = backend.xp, len(matrix)
-    solve = backend.factorize(matrix)
-    found = xp.empty((0, n), "float64")
+    found = backend.to_device(np.full((1, n), n**-0.5))  # the constant vector is known
 
     def beside_found(rows: Array) -> Array:
         return lanczos.beside(backend, rows, found)
@@ -101,7 +100,7 @@ def _span_by_inverse(
         return beside_found(solve(beside_found(rows)))
 
     while True:
-        wanted = count - len(found) if len(found) < count else len(found)
+        wanted = count + 1 - len(found) if len(found) <= count else len(found)
         if not lanczos.has_room(n - len(found), wanted, block):
             raise SolverError(f"the null space has over {len(found)} dimensions")
         values, vectors = lanczos.largest_eigenpairs(
@@ -111,6 +110,6 @@ def _span_by_inverse(
         # One more solve damps the errors along M's top eigenvectors, which dominate a residual.
         damped = inverse(vectors) / backend.to_device(values[:, None])
         vectors = lanczos.orthonormal(backend, damped, found, np.random.default_rng(0))
-        found = xp.concatenate([found, vectors])
-        if len(found) >= count and 1 / values[-1] > clear:
-            return found
+        found = backend.xp.concatenate([found, vectors])
+        if len(found) > count and 1 / values[-1] > clear:
+            return found[1:]

@@ -4,16 +4,39 @@ Adding f(x) + f(y) to a kernel leaves its centred matrix as it is. Each kernel h
 shed its large constant part in float64, so that the cast to float32 keeps what varies.
 """
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import combinations_with_replacement
+from typing import NamedTuple
 
 import numpy as np
 
-from gpubench.backends.base import Array, Backend, Operator
+from gpubench.backends.base import Array, Backend
 from gpubench.errors import SolverError
-from gpubench.stages.points import Points, row_blocks
+from gpubench.stages.points import Points
 
 KERNELS = ("rbf", "poly", "cosine", "linear")
 KERNELS_WITH_GAMMA = ("rbf", "poly")
+# Matrix products give squared distances to within a few eps of the squared lengths. Up to this
+# gamma x squared length, the kernel then keeps 13 digits; past it, distances are summed directly.
+_PRODUCTS_UP_TO = 100
+
+
+class _Terms(NamedTuple):
+    """Rows as a formula takes them, and a number for each that it would otherwise recompute."""
+
+    rows: Array
+    offsets: Array = None
+
+    def part(self, which: slice) -> "_Terms":
+        return _Terms(*(array[which] for array in self if array is not None))
+
+
+class _Formula(NamedTuple):
+    describe: Callable[[Array], _Terms]
+    entries: Callable[[_Terms, _Terms], Array]
+    lengths: Array  # of the fixed points, squared, from their median
 
 
 @dataclass(frozen=True)
@@ -29,60 +52,92 @@ class Kernel:
     def matrix(self, backend: Backend, dtype: np.dtype) -> tuple[Array, int]:
         """Return the (n, n) matrix divided by 4^exponent, and that exponent."""
         xp, values = backend.xp, self.points.values
-        n, entries = len(values), self._entries(backend)
-        # The row farthest from the middle holds entries as large as any, or nearly.
-        farthest = int(xp.abs(values - self.points.median).max(axis=1).argmax())
+        n, side = len(values), math.isqrt(backend.block_bytes // 32)
         with np.errstate(over="ignore", invalid="ignore"):
-            largest = float(xp.abs(entries(values[farthest : farthest + 1])).max())
-            exponent = int(np.frexp(largest)[1]) // 2
-            matrix = xp.empty((n, n), dtype)
-            for rows in row_blocks(backend, n, 8 * n):
-                matrix[rows] = entries(values[rows]) * 4.0**-exponent
-            mean = float(matrix.mean(axis=1, dtype="float64").mean())
-        if not np.isfinite(mean):
+            describe, entries, lengths = self._formula(backend)
+            terms = describe(values)
+            # The row farthest from the middle holds entries as large as any, or nearly.
+            farthest = int(lengths.argmax())
+            largest = xp.abs(entries(terms.part(slice(farthest, farthest + 1)), terms)).max()
+            exponent = int(np.frexp(float(largest))[1]) // 2
+            # Products with the matrix cancel less once it has a mean near 0.
+            sample = terms.part(slice(None, None, max(1, n // 200)))
+            mean = entries(sample, sample).mean()
+        matrix, sums = xp.empty((n, n), dtype), []
+
+        def fill(corner: tuple[int, int]) -> None:
+            rows, columns = (slice(start, start + side) for start in corner)
+            with np.errstate(over="ignore", invalid="ignore"):
+                tile = entries(terms.part(rows), terms.part(columns))
+                tile -= mean
+                tile *= 4.0**-exponent
+                tile = tile.astype(dtype, copy=False)
+                sums.append(tile.sum())
+            matrix[columns, rows] = tile.T
+            matrix[rows, columns] = tile
+
+        backend.run_blocks(fill, combinations_with_replacement(range(0, n, side), 2))
+        if not np.isfinite(float(sum(sums))):
             raise SolverError(f"the {self.name} kernel is not finite at gamma = {self.gamma:g}")
-        matrix -= mean  # products with the matrix then cancel less
         return matrix, exponent + self._unit_exponent()
 
     def rows(self, backend: Backend, queries: Array, exponent: int) -> Array:
         """Return the (m, n) entries of other rows, in the units of `matrix`."""
-        with np.errstate(over="ignore"):
-            entries = self._entries(backend)(queries)
-        return entries * 4.0 ** (self._unit_exponent() - exponent)
+        with np.errstate(over="ignore", invalid="ignore"):
+            describe, entries, _ = self._formula(backend)
+            found = entries(describe(queries), describe(self.points.values))
+        found *= 4.0 ** (self._unit_exponent() - exponent)
+        return found
 
     def _unit_exponent(self) -> int:
         return self.points.exponent if self.name == "linear" else 0
 
-    def _entries(self, backend: Backend) -> Operator:
-        xp, values = backend.xp, self.points.values
-        with np.errstate(over="ignore"):
-            gamma = float(min(np.ldexp(self.gamma, 2 * self.points.exponent), 1e300))
+    def _formula(self, backend: Backend) -> _Formula:
+        xp, values, middle = backend.xp, self.points.values, self.points.median
+        gamma = float(min(np.ldexp(self.gamma, 2 * self.points.exponent), 1e300))
 
+        def about_middle(rows: Array) -> _Terms:
+            centred = rows - middle
+            return _Terms(centred, xp.einsum("ij,ij->i", centred, centred))
+
+        lengths = about_middle(values).offsets
         if self.name == "rbf":
+            by_products = gamma * float(lengths.max()) <= _PRODUCTS_UP_TO
 
-            def rbf(rows: Array) -> Array:
-                exponents = backend.squared_distances(rows, values)
-                exponents *= -gamma
-                return xp.expm1(exponents, out=exponents)
+            def rbf(left: _Terms, right: _Terms) -> Array:
+                if by_products:
+                    squared = left.rows @ right.rows.T
+                    squared *= -2
+                    squared += left.offsets[:, None]
+                    squared += right.offsets
+                else:
+                    squared = backend.squared_distances(
+                        *map(backend.to_device, (left.rows, right.rows))
+                    )
+                squared *= -gamma
+                return xp.expm1(squared, out=squared)
 
-            return rbf
+            return _Formula(about_middle if by_products else _Terms, rbf, lengths)
 
         if self.name == "poly":
 
             def power(left: Array, right: Array) -> Array:
                 return (gamma * (left @ right.T) + self.coef0) ** self.degree
 
-            middle = self.points.median[None]
-            with np.errstate(over="ignore", invalid="ignore"):
-                from_middle = power(middle, values) - power(middle, middle)
-            return lambda rows: power(rows, values) - power(rows, middle) - from_middle
+            half = power(middle[None], middle[None])[0] / 2
+            return _Formula(
+                lambda rows: _Terms(rows, power(rows, middle[None])[:, 0] - half),
+                lambda a, b: power(a.rows, b.rows) - a.offsets[:, None] - b.offsets,
+                lengths,
+            )
 
         def features(rows: Array) -> Array:
             if self.name == "linear":
                 return rows
-            lengths = xp.linalg.norm(rows, axis=1, keepdims=True)
-            return rows / xp.where(lengths > 0, lengths, 1.0)
+            norms = xp.linalg.norm(rows, axis=1, keepdims=True)
+            return rows / xp.where(norms > 0, norms, 1.0)
 
         mean = features(values).mean(axis=0)
-        centred = features(values) - mean
-        return lambda rows: (features(rows) - mean) @ centred.T
+        return _Formula(
+            lambda rows: _Terms(features(rows) - mean), lambda a, b: a.rows @ b.rows.T, lengths
+        )

@@ -15,7 +15,7 @@ _MAX_RESTARTS = 200
 
 def basis_size(count: int, block: int) -> int:
     """The most vectors held at once in a search for `count` eigenpairs."""
-    return max(6 * count, 320) + 4 * block
+    return max(3 * count, 256) + 4 * block
 
 
 def has_room(n: int, count: int, block: int) -> bool:
@@ -44,13 +44,13 @@ def largest_eigenpairs(
     basis = xp.empty((capacity, n), dtype)
     projection = xp.zeros((capacity, capacity), "float64")  # its lower triangle is filled
     fresh = backend.to_device(random.standard_normal((block, n)), dtype)
-    size = coupled = restarts = 0
+    size = made = coupled = restarts = 0
     # A few pairs may tower over the rest, and those converge at once.
     next_check = 3 * block + (3 * count if spread == np.inf else min(3 * count, 48))
     while restarts <= _MAX_RESTARTS:
         basis[size : size + block] = orthonormal(backend, fresh, basis[:size], random)
         newest = slice(size, size + block)
-        size += block
+        size, made = size + block, made + block
         fresh = apply(basis[newest])
         # Rounding apart, it overlaps only the last two blocks, or all that a restart has just kept.
         overlaps = backend.product(fresh, basis[coupled:size].T)
@@ -72,24 +72,23 @@ def largest_eigenpairs(
         if converged == wanted <= size - block:
             return values[:wanted], mixes[:wanted].astype(dtype) @ basis[:size]
 
-        unsettled = count if wanted > size // 2 else wanted  # a small basis hides the rest
-        next_check = size + max(block, _stride(n, size, converged / unsettled))
+        sought = count if wanted > size // 2 else wanted  # a small basis hides the rest
+        stride = _stride(n, size, made * (1.05 / max(converged / sought, 0.3) - 1))
         if full:
-            kept = count + (size - count) // 3
+            kept = count + (size - count) // 4
             basis[:kept] = mixes[:kept].astype(dtype) @ basis[:size]
             projection[:] = 0
             projection[:kept, :kept] = backend.to_device(np.diag(values[:kept]))
             size, coupled, restarts = kept, 0, restarts + 1
+        next_check = size + max(block, stride)
     raise SolverError(f"Lanczos did not converge in {_MAX_RESTARTS} restarts")
 
 
-def _stride(n: int, size: int, converged_share: float) -> int:
-    """How many vectors to add before the next check.
+def _stride(n: int, size: int, expected: float) -> int:
+    """How many vectors to add before the next check, given those `expected` at the rate so far.
 
-    Pairs converge at a steady rate. A check costs size^3 and a vector n^2, so at a small n it is
-    cheaper to overshoot than to check again.
+    A check costs size^3 and a vector n^2, so at a small n it is cheaper to overshoot.
     """
-    expected = size * (1.05 / max(converged_share, 0.3) - 1)
     return int(min(expected, max(size / 8, 60 * size**3 / n**2)))
 
 

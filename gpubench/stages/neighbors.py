@@ -14,6 +14,7 @@ from gpubench.backends.base import Array, Backend
 from gpubench.stages.points import Points, row_blocks
 
 _SPARES = 8  # shortlisted beyond k, to leave a margin for rounding and ties
+_FEWEST_ROWS = 64  # in a block; a thinner matrix product is limited by memory
 _FLOAT32 = np.finfo(np.float32)
 
 
@@ -43,12 +44,15 @@ def nearest(backend: Backend, points: Points, queries: Array, k: int) -> Neighbo
     indices, squared = np.empty((m, k), np.int32), np.empty((m, k))
     proven = np.zeros(m, bool)
     if k + _SPARES < n:
-        # A query far outside the points overflows float32, fails the proof, and is redone.
-        with np.errstate(over="ignore", invalid="ignore"):
-            point_terms = _bound_terms(backend, points, points.values)
-            for rows in row_blocks(backend, m, 4 * n):
+        point_terms = _bound_terms(backend, points, points.values)
+
+        def search(rows: slice) -> None:
+            # A query far outside the points overflows float32, fails the proof, and is redone.
+            with np.errstate(over="ignore", invalid="ignore"):
                 outcome = _from_shortlist(backend, points, point_terms, queries[rows], k)
-                indices[rows], squared[rows], proven[rows] = map(backend.to_host, outcome)
+            indices[rows], squared[rows], proven[rows] = map(backend.to_host, outcome)
+
+        backend.run_blocks(search, row_blocks(backend, m, 4 * n, _FEWEST_ROWS))
 
     unproven = np.flatnonzero(~proven)
     for block in row_blocks(backend, len(unproven), 8 * n):

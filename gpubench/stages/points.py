@@ -20,9 +20,11 @@ class Points:
     def upload(cls, backend: Backend, X: np.ndarray) -> "Points":
         X = np.asarray(X, np.float64)
         exponent = int(np.frexp((X.max(axis=0) / 2 - X.min(axis=0) / 2).max())[1])
-        values = np.ldexp(X, -exponent)
-        # Any central value serves, and the median of a thousand rows is far quicker to find.
-        median = np.median(values[:: max(1, len(X) // 1000)], axis=0)
+        # A product is much quicker than ldexp, where the factor itself is a number.
+        values = X * 2.0**-exponent if abs(exponent) < 1000 else np.ldexp(X, -exponent)
+        # Any central value serves, and the median of a few hundred rows is far quicker to find.
+        sample = np.sort(values[:: max(1, len(X) // 250)], axis=0)
+        median = sample[len(sample) // 2].copy()
         return cls(backend.to_device(values), backend.to_device(median), exponent)
 
     def like(self, backend: Backend, X: np.ndarray) -> Array:
@@ -30,6 +32,8 @@ class Points:
         return backend.to_device(np.ldexp(np.asarray(X, np.float64), -self.exponent))
 
 
-def row_blocks(backend: Backend, rows: int, bytes_per_row: int) -> Iterator[slice]:
-    step = max(1, backend.block_bytes // bytes_per_row)
+def row_blocks(backend: Backend, rows: int, bytes_per_row: int, fewest: int = 1) -> Iterator[slice]:
+    most = max(fewest, backend.block_bytes // bytes_per_row)
+    count = -(-rows // most)
+    step = -(-rows // count) if count else 1  # even blocks, so that threads finish together
     return (slice(start, min(start + step, rows)) for start in range(0, rows, step))

@@ -3,6 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import linalg
+from scipy.sparse import csr_array
+from sklearn.neighbors import kneighbors_graph
 
 from gpubench.backends.cpu import products
 from gpubench.backends.cpu.backend import CpuBackend
@@ -31,31 +33,26 @@ def test_symmetric_products(n, dtype, tolerance):
 
 
 def test_the_number_of_threads_changes_no_bit(monkeypatch):
-    rows, matrix = normal(9, 1100), normal(1100, 1100) + 100 * np.eye(1100)
+    rows, matrix = normal(9, 1100), normal(1100, 1100)
 
     def results(threads):
         monkeypatch.setattr(products, "thread_count", lambda: threads)
-        solved = CPU.factorize(matrix.copy())(rows)
-        return CPU.product(rows, matrix), CPU.product(rows, matrix.T), solved
+        return CPU.product(rows, matrix), CPU.product(rows, matrix.T)
 
     assert all(map(np.array_equal, results(1), results(5)))
 
 
-@pytest.mark.parametrize("n", [1, 8, 127, 128, 129, 383, 384, 385, 900])
-def test_a_nearly_singular_system_is_solved_as_stably_as_by_lapack(n):
-    root = normal(n, max(1, n - 3))
-    matrix, rows = root @ root.T + 1e-10 * np.eye(n), normal(13, n, seed=1)
+@pytest.mark.parametrize("k", [2, 30])
+@pytest.mark.parametrize("n", [33, 127, 128, 129, 257, 900])
+def test_a_nearly_singular_system_is_solved_as_stably_as_by_lapack(n, k):
+    misfit = csr_array(np.eye(n) - kneighbors_graph(normal(n, 2), k).toarray() / k)
+    matrix, rows = (misfit.T @ misfit).toarray() + 1e-11 * np.eye(n), normal(21, n, seed=1)
 
     def backward_error(solved):
         return np.abs(solved @ matrix - rows).max() / np.abs(solved).max() / matrix.max()
 
     lapack = linalg.cho_solve(linalg.cho_factor(matrix), rows.T).T
-    assert backward_error(CPU.factorize(matrix.copy())(rows)) < 4 * backward_error(lapack) + 1e-15
-
-
-def test_an_indefinite_matrix_is_not_factorised():
-    with pytest.raises(np.linalg.LinAlgError):
-        CPU.factorize(np.diag(np.r_[np.ones(200), -1.0]))
+    assert backward_error(CPU.factorize(misfit, 1e-11)(rows)) < 4 * backward_error(lapack) + 1e-15
 
 
 @pytest.mark.parametrize(("k", "p"), [(1, 1), (7, 3), (8, 20), (9, 9), (33, 5)])

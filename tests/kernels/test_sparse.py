@@ -26,11 +26,11 @@ def test_sparse_gram(backend, n):
 
 @pytest.mark.parametrize("n", [1, 127, 128, 129, 300])
 def test_factorize(backend, n):
-    root, rows = normal(n, 2 * n), normal(5, n, seed=1)
-    solved = backend.factorize(backend.to_device(root @ root.T))(backend.to_device(rows))
-    assert_close(backend.to_host(solved) @ (root @ root.T), rows, 1e-12)
+    root, rows = normal(n, n) * (normal(n, n, seed=2) > 2), normal(5, n, seed=1)
+    solved = backend.factorize(csr_array(root), 0.5)(backend.to_device(rows))
+    assert_close(backend.to_host(solved) @ (root.T @ root + 0.5 * np.eye(n)), rows, 1e-12)
 
 
 def test_a_failed_factorisation_is_not_silent(backend):
     with pytest.raises(np.linalg.LinAlgError):
-        backend.factorize(backend.to_device(-np.eye(3)))
+        backend.factorize(csr_array(np.eye(3)), -2.0)

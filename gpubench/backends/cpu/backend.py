@@ -2,7 +2,7 @@
 
 import platform
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 from scipy import linalg
 from scipy.sparse import csr_array
 
-from gpubench.backends.base import Array, Operator
+from gpubench.backends.base import Array, Block, Operator
 from gpubench.backends.cpu import (
     cholesky,
     geodesics,
@@ -20,7 +20,7 @@ from gpubench.backends.cpu import (
     products,
     sparse,
 )
-from gpubench.backends.cpu.threads import thread_count
+from gpubench.backends.cpu.threads import one_blas_thread, run_tasks, thread_count
 from gpubench.memory import free_host_bytes
 
 
@@ -33,7 +33,7 @@ class CpuBackend:
     lanczos_block = 8
     side_by_side_limit = 4000  # past this, one fit keeps the cores and the memory bus busy
     factor_copies = 1
-    block_bytes = 1 << 24
+    block_bytes = 1 << 23
 
     free_bytes = staticmethod(free_host_bytes)
     squared_distances = staticmethod(neighbors.squared_distances)
@@ -64,6 +64,10 @@ class CpuBackend:
 
     def synchronize(self) -> None:
         """Work on the host is finished when its call returns."""
+
+    def run_blocks(self, work: Callable[[Block], object], blocks: Iterable[Block]) -> None:
+        with one_blas_thread:
+            run_tasks(work, blocks)
 
     def choose_geodesics(self, graph: csr_array, all_pairs: bool = True) -> str:
         return "bellman-ford"

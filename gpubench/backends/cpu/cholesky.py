@@ -1,83 +1,105 @@
-"""A blocked Cholesky factor, in place, and solving with it.
+"""A blocked Cholesky factor of a sparse Gram matrix, and solving with it.
 
-SciPy's would do, but it holds the GIL, and its solves are several times slower for a few vectors.
+A factor fills in only after each row's first nonzero. Reverse Cuthill-McKee order pushes those
+towards the diagonal, which on a neighbour graph saves from a third to nearly all of the work.
 """
 
 import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from gpubench.backends.base import Operator
-from gpubench.backends.cpu.lanes import load_eight, splat, store
-from gpubench.backends.cpu.products import (
-    Span,
-    add_product,
-    add_transposed,
-    as_groups,
-    as_rows,
-    spread,
-)
-from gpubench.backends.cpu.threads import kernel, one_blas_thread, run_tasks
+from gpubench.backends.cpu.lanes import aligned_empty, load_eight, splat, store
+from gpubench.backends.cpu.products import add_product, add_transposed, as_groups, as_rows
+from gpubench.backends.cpu.sparse import sparse_gram
+from gpubench.backends.cpu.threads import kernel, one_blas_thread, run_tasks, thread_count
 
-_PANEL, _ROWS = 128, 384
+_BLOCK = 128
 
 
-def factorize(lower: np.ndarray) -> Operator:
-    n = len(lower)
+def factorize(matrix: csr_array, shift: float) -> Operator:
+    n = matrix.shape[0]
+    order = reverse_cuthill_mckee(matrix).copy()
+    place = np.argsort(order).astype(np.int32)
+    ordered = csr_array((matrix.data, place[matrix.indices], matrix.indptr), shape=(n, n))
+    lower = sparse_gram(ordered)
+    lower.ravel()[:: n + 1] += shift
+    firsts = _first_nonzeros(lower)
     with one_blas_thread:
-        for start in range(0, n, _PANEL):
-            _factorize_panel(lower, start, min(start + _PANEL, n))
-    blocks = [(start, min(start + _ROWS, n)) for start in range(0, n, _ROWS)]
+        for start in range(0, n, _BLOCK):
+            _extend(lower, firsts, start)
 
     def solve(rows: np.ndarray) -> np.ndarray:
-        x = as_groups(rows, lower.dtype)
-        for block in blocks:
-            spread(add_product, lower, x, x, block, (0, block[0]), -1.0)
-            _forwards(lower, x, block)
-        for block in reversed(blocks):
-            _backwards(lower, x, block)
-            spread(add_transposed, lower, x, x, (0, block[0]), block, -1.0)
-        return as_rows(x, len(rows))
+        x = as_groups(rows.take(order, axis=1), lower.dtype)
+
+        def substitute(groups: slice) -> None:
+            _forwards(lower, firsts, x[groups], np.zeros(len(x), firsts.dtype))
+            _backwards(lower, firsts, x[groups])
+
+        run_tasks(substitute, _shares(len(x)))
+        return as_rows(x, len(rows)).take(place, axis=1)
 
     return solve
 
 
-def _factorize_panel(lower: np.ndarray, start: int, stop: int) -> None:
-    """Turn these columns into the factor's, given the columns before them."""
-    panel, pivots = slice(start, stop), lower[start:stop, :start]
-    lower[panel, panel] = corner = np.linalg.cholesky(lower[panel, panel] - pivots @ pivots.T)
-
-    def finish(first: int) -> None:
-        rows = lower[first : first + _ROWS]
-        x = as_groups(rows[:, panel] - rows[:, :start] @ pivots.T, lower.dtype)
-        _forwards(corner, x, (0, stop - start))
-        rows[:, panel] = as_rows(x, len(rows))
-
-    run_tasks(finish, range(stop, len(lower), _ROWS))
+def _extend(lower: np.ndarray, firsts: np.ndarray, start: int) -> None:
+    """Turn a block of rows into the factor's, given the rows above them."""
+    block, begins = slice(start, start + _BLOCK), firsts[start // 8 :][: _BLOCK // 8]
+    rows, filled = lower[block], slice(min(begins.min(), start), start)
+    x = aligned_empty((len(begins), start, 8), lower.dtype)
+    x[:, filled] = as_groups(rows[:, filled], lower.dtype)
+    run_tasks(lambda groups: _forwards(lower, firsts, x[groups], begins[groups]), _shares(len(x)))
+    rows[:, filled] = solved = as_rows(x[:, filled], len(rows))
+    rows[:, block] = np.linalg.cholesky(rows[:, block] - solved @ solved.T)
 
 
-@kernel
-def _forwards(lower: np.ndarray, x: np.ndarray, block: Span) -> None:
-    """x[block] = inverse(lower[block, block]) @ x[block]"""
-    for first in range(block[0], block[1], 8):
-        end = min(first + 8, block[1])
-        add_product(lower, x, x, (first, end), (block[0], first), -1.0)
-        for row in range(first, end):
-            _substitute(lower[row], lower[row, row], x, row, (first, row))
+def _shares(groups: int) -> list[slice]:
+    step = -(-groups // thread_count())
+    return [slice(first, first + step) for first in range(0, groups, step)]
 
 
 @kernel
-def _backwards(lower: np.ndarray, x: np.ndarray, block: Span) -> None:
-    """x[block] = inverse(lower[block, block].T) @ x[block]"""
-    for end in range(block[1], block[0], -8):
-        first = max(end - 8, block[0])
-        for row in range(end - 1, first - 1, -1):
-            _substitute(lower[:, row], lower[row, row], x, row, (row + 1, end))
-        add_transposed(lower, x, x, (block[0], first), (first, end), -1.0)
+def _first_nonzeros(lower: np.ndarray) -> np.ndarray:
+    """For each strip of eight rows, return where its first nonzero square of 8 x 8 starts."""
+    firsts = np.empty((len(lower) + 7) // 8, np.int64)
+    for strip in range(len(firsts)):
+        first = 8 * strip
+        for row in range(8 * strip, min(8 * strip + 8, len(lower))):
+            for column in range(first):
+                if lower[row, column]:
+                    first = column - column % 8
+                    break
+        firsts[strip] = first
+    return firsts
 
 
 @kernel
-def _substitute(factors: np.ndarray, pivot: float, x: np.ndarray, row: int, known: Span) -> None:
-    for start in range(0, x.size // 8, x.shape[1]):
-        rest = load_eight(x, (start + row) * 8)
-        for other in range(known[0], known[1]):
-            rest = rest - splat(rest, factors[other]) * load_eight(x, (start + other) * 8)
-        store(x, (start + row) * 8, rest * splat(rest, 1 / pivot))
+def _forwards(lower: np.ndarray, firsts: np.ndarray, x: np.ndarray, begins: np.ndarray) -> None:
+    """x = inverse(lower) @ x, over x's length. A group is zero before its entry of `begins`."""
+    length = x.shape[1]
+    for top in range(0, length, 8):
+        end = min(top + 8, length)
+        for group in range(len(x)):
+            if begins[group] >= end:
+                continue
+            own, first = x[group : group + 1], max(firsts[top // 8], begins[group])
+            add_product(lower, own, own, (top, end), (first, top), -1.0)
+            for row in range(top, end):
+                rest = load_eight(own, 8 * row)
+                for known in range(top, row):
+                    rest = rest - splat(rest, lower[row, known]) * load_eight(own, 8 * known)
+                store(own, 8 * row, rest * splat(rest, 1 / lower[row, row]))
+
+
+@kernel
+def _backwards(lower: np.ndarray, firsts: np.ndarray, x: np.ndarray) -> None:
+    """x = inverse(lower.T) @ x"""
+    for top in range(8 * len(firsts) - 8, -1, -8):
+        end = min(top + 8, len(lower))
+        for row in range(end - 1, top - 1, -1):
+            for at in range(0, x.size // 8, len(lower)):
+                rest = load_eight(x, (at + row) * 8)
+                for known in range(row + 1, end):
+                    rest = rest - splat(rest, lower[known, row]) * load_eight(x, (at + known) * 8)
+                store(x, (at + row) * 8, rest * splat(rest, 1 / lower[row, row]))
+        add_transposed(lower, x, x, (firsts[top // 8], top), (top, end), -1.0)

@@ -31,9 +31,14 @@ def lane_count(dtype: np.dtype) -> int:
 
 def aligned_empty(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
     """Return an array that starts on a cache line, so that no vector load straddles two."""
-    size = math.prod(shape) * dtype.itemsize
-    raw = np.empty(size + 64, np.uint8)
-    return raw[-raw.ctypes.data % 64 :][:size].view(dtype).reshape(shape)
+    raw = np.empty(math.prod(shape) * dtype.itemsize + 64, np.uint8)
+    return np.ndarray(shape, dtype, raw, -raw.__array_interface__["data"][0] % 64)
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
+    array = aligned_empty(shape, dtype)
+    array.fill(0)
+    return array
 
 
 def as_panels(features: np.ndarray) -> np.ndarray:
@@ -131,15 +136,19 @@ def minimum(_: Any, a: Any, b: Any) -> Any:
     return a(a, a), build
 
 
-@intrinsic
-def differing(_: Any, a: Any, b: Any) -> Any:
-    """An integer with a bit set for each lane that differs."""
+def _comparison(relation: str) -> Any:
+    def compare(_: Any, a: Any, b: Any) -> Any:
+        def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            bits = builder.bitcast(builder.fcmp_ordered(relation, *values), ir.IntType(a.count))
+            return builder.zext(bits, ir.IntType(64))
 
-    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        bits = builder.bitcast(builder.fcmp_unordered("!=", *values), ir.IntType(a.count))
-        return builder.zext(bits, ir.IntType(64))
+        return types.int64(a, a), build
 
-    return types.int64(a, a), build
+    return intrinsic(compare)
+
+
+# Each gives an integer with a bit set for each lane where it holds.
+differing, below = _comparison("!="), _comparison("<")
 
 
 @intrinsic

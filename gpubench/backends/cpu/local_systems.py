@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gpubench.backends.cpu.lanes import aligned_empty, load_eight, multiply_add, splat, store
+from gpubench.backends.cpu.lanes import aligned_zeros, load_eight, multiply_add, splat, store
 from gpubench.backends.cpu.products import add_product
 from gpubench.backends.cpu.threads import kernel, run_on_rows
 
@@ -14,8 +14,7 @@ def solve_local(
     out, groups = np.empty((m, k)), k // 8 + 1  # with room for the right-hand side, in column k
 
     def solve(rows: slice) -> None:
-        across, system = (aligned_empty((groups, size, 8), out.dtype) for size in (p, k))
-        across[:] = 0
+        across, system = (aligned_zeros((groups, size, 8), out.dtype) for size in (p, k))
         _solve(queries[rows], points, listed[rows], float(reg), across, system, out[rows])
 
     run_on_rows(solve, m)

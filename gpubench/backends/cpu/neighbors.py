@@ -5,7 +5,7 @@ Distances are summed in feature order, each square rounded before it is added, a
 
 import numpy as np
 
-from gpubench.backends.cpu.lanes import as_panels, load, splat, store
+from gpubench.backends.cpu.lanes import LANE_BYTES, as_panels, below, load, lowest_bit, splat, store
 from gpubench.backends.cpu.threads import kernel, run_on_rows
 
 
@@ -67,7 +67,7 @@ def _listed(queries: np.ndarray, points: np.ndarray, listed: np.ndarray, out: np
 def select_smallest(values: np.ndarray, k: int) -> np.ndarray:
     if not 1 <= k <= values.shape[1]:
         raise ValueError(f"cannot select {k} of {values.shape[1]} values")
-    out = np.empty((len(values), k), np.int32)
+    values, out = np.ascontiguousarray(values), np.empty((len(values), k), np.int32)
     run_on_rows(lambda rows: _select(values[rows], out[rows]), len(out))
     return out
 
@@ -76,15 +76,21 @@ def select_smallest(values: np.ndarray, k: int) -> np.ndarray:
 def _select(values: np.ndarray, out: np.ndarray) -> None:
     """Keep each row's best k in a heap with the worst on top, then unstack it."""
     k, top = out.shape[1], np.int64(0)  # a literal 0 would compile a second `_sink`
+    lanes = LANE_BYTES // values.itemsize
     for index in range(len(values)):
         row, heap = values[index], out[index]
         for column in range(k - 1, -1, -1):
             _sink(row, heap, k, column, column)
         worst = row[heap[top]]
-        for column in range(k, len(row)):
-            if row[column] < worst:
-                _sink(row, heap, k, top, column)
-                worst = row[heap[top]]
+        for first in range(k, len(row), lanes):
+            better = (1 << min(lanes, len(row) - first)) - 1
+            if first + lanes <= len(row):
+                better = below(load(row, first), splat(row, worst))
+            while better:
+                column, better = first + lowest_bit(better), better & (better - 1)
+                if row[column] < worst:
+                    _sink(row, heap, k, top, column)
+                    worst = row[heap[top]]
         for size in range(k - 1, 0, -1):
             last, heap[size] = heap[size], heap[top]
             _sink(row, heap, size, top, np.int64(last))
@@ -98,8 +104,8 @@ def _sink(row: np.ndarray, heap: np.ndarray, size: int, place: int, column: int)
         if child + 1 < size:
             left, right = heap[child], heap[child + 1]
             child += (row[right] > row[left]) | ((row[right] == row[left]) & (right > left))
-        below = heap[child]
-        if row[below] < row[column] or (row[below] == row[column] and below < column):
+        lower = heap[child]
+        if row[lower] < row[column] or (row[lower] == row[column] and lower < column):
             break
-        heap[place], place = below, child
+        heap[place], place = lower, child
     heap[place] = column

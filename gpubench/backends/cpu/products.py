@@ -10,7 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from gpubench.backends.cpu.lanes import aligned_empty, load_eight, multiply_add, splat, store
+from gpubench.backends.cpu.lanes import (
+    aligned_empty,
+    aligned_zeros,
+    load_eight,
+    multiply_add,
+    splat,
+    store,
+)
 from gpubench.backends.cpu.threads import kernel, run_tasks, thread_count
 
 _TASK_ENTRIES = 400_000  # fewer entries of the matrix are not worth waking a thread for
@@ -22,11 +29,13 @@ Span = tuple[int, int]
 def product(rows: np.ndarray, matrix: np.ndarray) -> np.ndarray:
     """Return `rows @ matrix`. The matrix is C-contiguous, or the transpose of such a one."""
     (inner, outer), x = matrix.shape, as_groups(rows, matrix.dtype)
-    out = np.zeros((len(x), outer, 8), matrix.dtype)
-    if matrix.flags.c_contiguous:
-        spread(add_transposed, matrix, x, out, (0, outer), (0, inner), 1.0)
-    else:
-        spread(add_product, np.ascontiguousarray(matrix.T), x, out, (0, outer), (0, inner), 1.0)
+    out = aligned_zeros((len(x), outer, 8), matrix.dtype)
+    add, stored = add_transposed, matrix
+    if not matrix.flags.c_contiguous:
+        add, stored = add_product, np.ascontiguousarray(matrix.T)
+    count = max(1, min(thread_count(), len(x) * matrix.size // _TASK_ENTRIES))
+    edges = [outer * part // count for part in range(count + 1)]
+    run_tasks(lambda to: add(stored, x, out, to, (0, inner), 1.0), pairwise(edges))
     return as_rows(out, len(rows))
 
 
@@ -35,7 +44,7 @@ def symmetric_product(rows: np.ndarray, matrix: np.ndarray) -> np.ndarray:
     n, x, matrix = len(matrix), as_groups(rows, matrix.dtype), np.ascontiguousarray(matrix)
     count = min(_MOST_PARTS, 1 << (n * n // (4 * _TASK_ENTRIES)).bit_length())
     edges = [8 * round(n * (part / count) ** 0.5 / 8) for part in range(count)] + [n]  # equal areas
-    parts = np.zeros((count, *x.shape), matrix.dtype)
+    parts = aligned_zeros((count, *x.shape), matrix.dtype)
     run_tasks(lambda at: _add_triangle(matrix, x, parts[at], *edges[at : at + 2]), range(count))
     return as_rows(parts.sum(axis=0), len(rows))
 
@@ -52,16 +61,6 @@ def as_groups(rows: np.ndarray, dtype: np.dtype) -> np.ndarray:
 def as_rows(groups: np.ndarray, count: int) -> np.ndarray:
     rows = np.ascontiguousarray(groups.transpose(0, 2, 1))
     return rows.reshape(8 * len(groups), groups.shape[1])[:count]
-
-
-def spread(
-    add: Any, matrix: np.ndarray, x: np.ndarray, out: np.ndarray, to: Span, of: Span, sign: float
-) -> None:
-    """Run `add_product` or `add_transposed` with the entries `to` divided among the threads."""
-    first, length = to[0], to[1] - to[0]
-    count = max(1, min(thread_count(), len(x) * length * (of[1] - of[0]) // _TASK_ENTRIES))
-    edges = [first + length * part // count for part in range(count + 1)]
-    run_tasks(lambda part: add(matrix, x, out, part, of, sign), pairwise(edges))
 
 
 @kernel

@@ -1,13 +1,13 @@
 """The CUDA back end: our kernels, with cuBLAS and cuSOLVER through CuPy."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from gpubench.backends.base import Array, KMeansRuns, Operator
+from gpubench.backends.base import Array, Block, KMeansRuns, Operator
 from gpubench.backends.cuda import geodesics, kmeans, neighbors, sparse
 from gpubench.backends.cuda.catalog import DEFAULT_TUNING, Tuning
 from gpubench.backends.cuda.launcher import Launcher
@@ -64,6 +64,10 @@ class CudaBackend:
     def free_bytes(self) -> int:
         return self.xp.cuda.Device().mem_info[0] + self.xp.get_default_memory_pool().free_bytes()
 
+    def run_blocks(self, work: Callable[[Block], object], blocks: Iterable[Block]) -> None:
+        for block in blocks:
+            work(block)
+
     def squared_distances(self, queries: Array, points: Array) -> Array:
         return neighbors.squared_distances(self.launch, queries, points)
 
@@ -115,12 +119,14 @@ class CudaBackend:
         wanted = slice(first, first + count)
         return values[wanted], vectors.T[wanted].copy()
 
-    def factorize(self, matrix: Array) -> Operator:
+    def factorize(self, matrix: csr_array, shift: float) -> Operator:
         from cupyx.scipy.linalg import solve_triangular
 
+        gram = self.sparse_gram(matrix)
+        gram.ravel()[:: len(gram) + 1] += shift
         with self._raising():
             # The transpose is in Fortran order, which solve_triangular takes with no copy.
-            upper = self.xp.linalg.cholesky(matrix).T
+            upper = self.xp.linalg.cholesky(gram).T
 
         def solve(rows: Array) -> Array:
             halfway = solve_triangular(upper, rows.T, trans="T")
