@@ -58,7 +58,7 @@ def read_dataset(args: argparse.Namespace, console: Console) -> Dataset:
     """Load the data that the arguments name, and say what was read."""
     from gpubench.data.load import load
 
-    with _photo_progress(args.data, console) as on_progress:
+    with photo_progress(console) as on_progress:
         dataset = load(
             args.data,
             labels=args.labels,
@@ -72,10 +72,9 @@ def read_dataset(args: argparse.Namespace, console: Console) -> Dataset:
 
 
 @contextmanager
-def _photo_progress(
-    path: Path | None, console: Console
-) -> Iterator[Callable[[int, int], None] | None]:
-    if path is None or not console.is_terminal:
+def photo_progress(console: Console) -> Iterator[Callable[[int, int], None] | None]:
+    """A bar that appears once pictures are being read, and only on a terminal."""
+    if not console.is_terminal:
         yield None
         return
     from rich.progress import MofNCompleteColumn, Progress

@@ -7,6 +7,9 @@ import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from gpubench.cli.dataset import photo_progress
+from gpubench.cli.text import plain
+
 # NumPy, Pillow and rich are imported where they are used, to keep `--help` fast.
 if TYPE_CHECKING:
     from rich.console import Console
@@ -31,31 +34,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, console: Console) -> int:
-    from gpubench.cli.text import plain
+    from gpubench.data.photos import describe_folder
     from gpubench.data.photos.archive import check_destination, save_features
 
     check_destination(args.out)
-    features = describe_with_progress(args.photo_folder, console)
+    with photo_progress(console) as on_progress:
+        features = describe_folder(args.photo_folder, on_progress)
     save_features(features, args.out)
     for line in (*features.notes, *_summary(features, args.out)):
         console.print(plain(line), markup=False, emoji=False, highlight=False, soft_wrap=True)
     return 0
-
-
-def describe_with_progress(folder: Path, console: Console) -> PhotoFeatures:
-    """Run `describe_folder` under a progress bar, which only a terminal shows."""
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
-
-    from gpubench.data.photos import describe_folder
-
-    if not console.is_terminal:
-        return describe_folder(folder)
-    columns = ("Describing pictures", BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
-    with Progress(*columns, console=console, transient=True) as progress:
-        task = progress.add_task("", total=None)
-        return describe_folder(
-            folder, lambda done, total: progress.update(task, completed=done, total=total)
-        )
 
 
 def _summary(features: PhotoFeatures, out: Path) -> tuple[str, str]:

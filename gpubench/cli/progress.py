@@ -1,7 +1,10 @@
 """What the user sees while a sweep runs. A pipe gets the sentences and no animation."""
 
+import math
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from datetime import timedelta
 
 from rich import progress
 from rich.console import Console
@@ -10,6 +13,8 @@ from gpubench.backends.choice import Choice, choose_backend
 from gpubench.cli.text import plain
 from gpubench.grid.cells import Cell
 from gpubench.grid.job import Listener
+
+_LOG_SECONDS = 30  # between lines on standard error, where there is no terminal to draw a bar on
 
 
 def announce_backend(name: str, console: Console) -> Choice:
@@ -25,6 +30,7 @@ def announce_backend(name: str, console: Console) -> Choice:
 class _Bar(Listener):
     def __init__(self, bar: progress.Progress) -> None:
         self._bar, self._task = bar, bar.add_task("starting", total=None)
+        self._logged_at = bar.get_time()
 
     def reusing(self, cells: Sequence[Cell]) -> None:
         dates = sorted({cell.measured_at[:16].replace("T", " ") for cell in cells})
@@ -35,6 +41,11 @@ class _Bar(Listener):
 
     def working(self, activity: str, done: int, total: int) -> None:
         self._bar.update(self._task, description=activity, completed=done, total=total)
+        left, now = self._bar.tasks[0].time_remaining, self._bar.get_time()
+        if self._bar.disable and left and now - self._logged_at >= _LOG_SECONDS:
+            self._logged_at = now
+            line = f"{done:,} of {total:,} done; about {timedelta(seconds=left)} left."
+            print(line, file=sys.stderr, flush=True)
 
 
 @contextmanager
@@ -49,6 +60,7 @@ def showing_progress(console: Console) -> Iterator[Listener]:
         console=console,
         transient=True,
         refresh_per_second=5,
+        speed_estimate_period=math.inf,  # one fit can outlast the default window
         disable=not console.is_terminal,
     )
     with bar:

@@ -3,12 +3,11 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache, partial
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpubench.backends.base import Backend
 from gpubench.data.dataset import Dataset
 from gpubench.grid import reruns
 from gpubench.grid.cells import Cell
@@ -31,22 +30,18 @@ class Conclusion(NamedTuple):
 
 
 def conclude(
-    backend: Backend, dataset: Dataset, plan: Plan, cells: list[Cell], journal: Journal
+    work: Workspace, dataset: Dataset, plan: Plan, cells: list[Cell], journal: Journal
 ) -> Conclusion:
     """Also fills in the quality measures of the cells that get them."""
     settings, steps = plan.settings, _Steps()
     embedded = [cell for cell in cells if cell.method != RAW]
     pick, shown = pick_without_labels(cells), pick_without_labels(embedded)
 
-    @cache
-    def work() -> Workspace:
-        return Workspace(backend, dataset.X, settings.dtype)
-
     verdict = Verdict(None, None)
     if dataset.labels is not None:
         with steps.attempt("verdict"):
             originals = first_copies(dataset.X)
-            rerun = partial(reruns.rerun, work(), plan, journal, originals)
+            rerun = partial(reruns.rerun, work, plan, journal, originals)
             verdict = reach_verdict(
                 cells, dataset.labels, originals, journal.clusters, rerun, settings.seed
             )
@@ -54,7 +49,7 @@ def conclude(
     measured = _to_measure(embedded, verdict, settings.quality)
     queries = query_rows(len(dataset.X), settings.seed)
     with steps.attempt("quality"):
-        add_quality(work(), journal, measured, queries)
+        add_quality(work, journal, measured, queries)
 
     return Conclusion(
         {

@@ -7,6 +7,7 @@ from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import cached_property
 from itertools import groupby, islice
 from pathlib import Path
 from typing import Any
@@ -155,6 +156,10 @@ class Job:
         position = {fit: index for index, fit in enumerate(self.fits)}
         return sorted(journal.cells(), key=lambda cell: position[cell.fit])
 
+    @cached_property
+    def _runner(self) -> Runner:
+        return Runner(self.backend, self.dataset, self.plan)
+
     def _capacities(self) -> dict[str, Capacity]:
         demand = self.plan.demand(*self.dataset.X.shape)
         return {name: capacity(self.backend, name, demand) for name in self.plan.settings.methods}
@@ -162,7 +167,7 @@ class Job:
     def _records(self, fits: list[Fit], announce: Callable[[str], None]) -> Batches:
         announce("compiling kernels")
         self.compile_seconds = warm_up(self.backend, self.plan, len(self.dataset.X))
-        runner = Runner(self.backend, self.dataset, self.plan)
+        runner = self._runner
         for method, group in groupby(fits, lambda fit: fit.method):
             size = 1 if method == RAW else self.capacities[method].batch
             if not size:
@@ -178,7 +183,7 @@ class Job:
         with watch(self.backend.describe()) as card:
             self.compute(journal, listener, folder)
         cells = self.cells(journal)
-        conclusion = conclude(self.backend, self.dataset, self.plan, cells, journal)
+        conclusion = conclude(self._runner.work, self.dataset, self.plan, cells, journal)
         run = self.header() | {
             "argv": argv,
             "finished_at": datetime.now(UTC).isoformat(timespec="seconds"),

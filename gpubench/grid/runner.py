@@ -136,16 +136,17 @@ class Runner:
         shares = span.divided([one.work for one in solved])
 
         judge, sources, shared_spans = self._scoring
-        for (index, cell, spans), clustering, share in zip(members, solved, shares, strict=True):
-            with clock.span("score") as scoring:
-                labels = clustering.labels[sources]
-                batch[index].record.clusters[cell.d] = labels
+        with clock.span("score") as scoring:
+            for (index, cell, _), clustering in zip(members, solved, strict=True):
+                labels = batch[index].record.clusters[cell.d] = clustering.labels[sources]
                 cell.graph_score = judge(labels)
                 self._score_against_classes(cell, labels)
-            spans += [share, scoring, *shared_spans]
-            found = np.count_nonzero(np.bincount(labels))
-            if found < plan.clusters:
-                cell.note = f"found {found} clusters of the {plan.clusters} asked for"
+                found = np.count_nonzero(np.bincount(labels))
+                if found < plan.clusters:
+                    cell.note = f"found {found} clusters of the {plan.clusters} asked for"
+        scorings = scoring.divided([1] * len(members))
+        for (_, _, spans), *own in zip(members, shares, scorings, strict=True):
+            spans += [*own, *shared_spans]
 
     def _score_against_classes(self, cell: Cell, labels: np.ndarray) -> None:
         if self._dataset.labels is not None:

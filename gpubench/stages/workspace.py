@@ -113,7 +113,7 @@ class Workspace:
             edges, components = connected_graph(self.backend, self.points, neighbors)
             edges = edges.astype(self.dtype)
         algorithm = self._algorithm
-        if algorithm == "auto":
+        if algorithm == "auto" or (algorithm == _BATCHED and not all_pairs):
             algorithm = self.backend.choose_geodesics(edges, all_pairs)
         return _Graph(k, edges, components, algorithm, span)
 

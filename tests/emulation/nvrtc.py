@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 _FORCED_OPTIONS = (
@@ -24,6 +24,8 @@ class KernelResources:
     spill_bytes: int
     stack_frame_bytes: int
     static_shared_bytes: int
+    symbol: str
+    cubin: bytes = field(repr=False)  # of the whole file
 
 
 def compile_kernels(
@@ -48,10 +50,12 @@ def compile_kernels(
         if status != nvrtc.nvrtcResult.NVRTC_SUCCESS:
             raise CompileError(f"{status.name} for {arch}:\n{log}")
 
+        cubin = bytearray(_unwrap(nvrtc.nvrtcGetCUBINSize(program)))
+        _unwrap(nvrtc.nvrtcGetCUBIN(program, cubin))
         resources = {}
         for name in name_expressions:
             symbol = _unwrap(nvrtc.nvrtcGetLoweredName(program, name.encode()))
-            resources[name] = _read_resources(log, symbol.decode())
+            resources[name] = _read_resources(log, symbol.decode(), bytes(cubin))
         return resources
     finally:
         nvrtc.nvrtcDestroyProgram(program)
@@ -65,7 +69,7 @@ def _unwrap(reply: tuple[Any, ...]) -> Any:
     return values[0] if values else None
 
 
-def _read_resources(log: str, symbol: str) -> KernelResources:
+def _read_resources(log: str, symbol: str, cubin: bytes) -> KernelResources:
     _, found, rest = log.partition(f"Compiling entry function '{symbol}'")
     if not found:
         raise CompileError(f"ptxas reported nothing about {symbol}:\n{log}")
@@ -80,4 +84,6 @@ def _read_resources(log: str, symbol: str) -> KernelResources:
         spill_bytes=total("bytes spill"),
         stack_frame_bytes=total("bytes stack frame"),
         static_shared_bytes=total("bytes smem"),
+        symbol=symbol,
+        cubin=cubin,
     )

@@ -73,11 +73,13 @@ def test_a_bad_destination_is_refused_before_the_folder_is_read(out, message):
 
 
 def test_a_file_that_appears_during_the_work_is_kept(monkeypatch):
-    def describe_while_another_program_writes(folder, console):
+    def describe_while_another_program_writes(folder, on_progress):
         Path("out.npz").write_text("mine")
         return describe_folder(folder)
 
-    monkeypatch.setattr(features, "describe_with_progress", describe_while_another_program_writes)
+    monkeypatch.setattr(
+        "gpubench.data.photos.describe_folder", describe_while_another_program_writes
+    )
     with pytest.raises(InputError, match="was not written by"):
         run()
     assert Path("out.npz").read_text() == "mine"

@@ -10,7 +10,6 @@ from unittest import mock
 
 import numpy as np
 import pytest
-from distributed import Client, LocalCluster
 
 import gpubench
 from gpubench.cli.main import main
@@ -18,6 +17,7 @@ from gpubench.grid import cluster, provenance
 from gpubench.methods import lle
 from tests.references import blobs
 
+distributed = pytest.importorskip("distributed")
 X, Y = blobs(450, 6, 4, apart=1.5)
 GRID = {"k": [5, 8, 11], "d": [2, 4], "gamma": 0.1, "backend": "cpu"}
 SWEEP = ["sweep", "data.npz", "--k", "5,8,11", "--d", "2,4", "--gamma", "0.1", "--backend", "cpu"]
@@ -29,8 +29,10 @@ def local_cluster(**options):
     with mock.patch.dict(os.environ, PYTHONPATH=str(Path(__file__).parents[2])):
         options = {"n_workers": 2, "threads_per_worker": 2, "memory_limit": "2GB"} | options
         with (
-            LocalCluster(host="127.0.0.1", dashboard_address="127.0.0.1:0", **options) as workers,
-            Client(workers, set_as_default=False) as client,
+            distributed.LocalCluster(
+                host="127.0.0.1", dashboard_address="127.0.0.1:0", **options
+            ) as workers,
+            distributed.Client(workers, set_as_default=False) as client,
         ):
             yield client
 

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -10,6 +11,7 @@ import numpy as np
 import pytest
 
 import gpubench
+from gpubench.cli import progress
 from gpubench.cli.main import COMMANDS, main
 from gpubench.cli.options import whole_numbers
 from tests.references import blobs
@@ -156,3 +158,11 @@ def test_help_loads_nothing_heavy(command):
     done = subprocess.run(arguments, cwd=ROOT, capture_output=True, text=True, check=True)
     assert done.stdout.startswith(f"usage: gpubench {command}")
     assert "numpy" not in done.stderr
+
+
+def test_a_long_run_in_a_pipe_logs_the_time_left(monkeypatch, capsys):
+    monkeypatch.setattr(progress, "_LOG_SECONDS", 0)
+    assert main(["sweep", "--k", "5", "--d", "2", "--gamma", "0.001", "--backend", "cpu"]) == 0
+    printed = capsys.readouterr()
+    assert re.search(r"^3 of 4 done; about 0:00:\d\d left\.$", printed.err, re.MULTILINE)
+    assert " left." not in printed.out

@@ -1,0 +1,68 @@
+"""What can be said of the CUDA code with no GPU: the counts of docs/gpu.md.
+
+python -m scripts.kernel_stats [ARCH]
+
+It needs the `dev` extra, g++, and the CUDA toolkit's nvdisasm on the PATH.
+"""
+
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from gpubench.backends.cuda import catalog
+from gpubench.backends.cuda.backend import CudaBackend
+from gpubench.data.synthetic import paper_shaped
+from gpubench.grid.job import prepare
+from gpubench.grid.plan import RAW
+from gpubench.grid.runner import Runner
+from gpubench.grid.settings import Settings
+from tests.emulation import standin
+from tests.emulation.nvrtc import KernelResources, compile_kernels
+
+_INSTRUCTION = re.compile(r"^\s+/\*[0-9a-f]{4,}\*/\s+(?!NOP)\S", re.MULTILINE)
+
+
+def assembly(kernel: KernelResources) -> str:
+    with tempfile.TemporaryDirectory() as scratch:
+        file = Path(scratch, "kernel.cubin")
+        file.write_bytes(kernel.cubin)
+        listing = subprocess.check_output(["nvdisasm", "--print-code", file], text=True)
+    return listing.split(f"\n.text.{kernel.symbol}:")[1].split(".section")[0]
+
+
+def instructions_per_relaxation(code: str) -> float:
+    """In the stretch between two labels that takes the most minima, which is the inner loop."""
+    loop = max(re.split(r"\n\.L_x_\d+:", code), key=lambda part: part.count("FMNMX"))
+    loop = loop[: loop.index("\n", loop.index("BRA", loop.rindex("FMNMX")))]
+    return len(_INSTRUCTION.findall(loop)) / loop.count("FMNMX")
+
+
+def print_kernels(arch: str) -> None:
+    print("| Kernel | Registers | Shared bytes | Instructions |\n|---|--:|--:|--:|")
+    for kernel in catalog.KERNELS.values():
+        name = kernel.instance("float32")
+        used = compile_kernels(catalog.source(kernel.file), [name], arch, catalog.OPTIONS)[name]
+        code = assembly(used)
+        count = f"{len(_INSTRUCTION.findall(code)):,}"
+        if kernel.name == "floyd_warshall_update":
+            count += f" ({instructions_per_relaxation(code):.2f} a relaxation in its inner loop)"
+        print(f"| `{kernel.name}` | {used.registers} | {used.static_shared_bytes:,} | {count} |")
+
+
+def print_sweep_counts(n: int = 130) -> None:
+    dataset, plan = prepare(paper_shaped(n), Settings.from_options(n_init=1))
+    with standin.installed(checked=False) as device:
+        runner = Runner(CudaBackend(), dataset, plan)
+        for method in (RAW, *plan.settings.methods):
+            runner.run(plan.fits(method))
+    print(
+        f"\n{plan.cell_count()} cells at n = {n}: {device.launches.total()} launches of our "
+        f"kernels, and {device.synchronisations} waits for the device."
+    )
+
+
+if __name__ == "__main__":
+    print_kernels(sys.argv[1] if sys.argv[1:] else "sm_90")
+    print_sweep_counts()
