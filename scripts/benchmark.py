@@ -15,6 +15,7 @@ import tempfile
 import time
 import warnings
 from collections.abc import Sequence
+from functools import partial
 from itertools import product
 from pathlib import Path
 from statistics import median
@@ -22,7 +23,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.spatial import procrustes
-from sklearn.base import clone
+from sklearn import decomposition, manifold
 from sklearn.datasets import make_swiss_roll
 
 import gpubench
@@ -107,37 +108,38 @@ def sweeps(args: argparse.Namespace, scratch: Path) -> None:
 
 def estimators(method: str, X: np.ndarray, k: int, d: int) -> tuple[Any, Any]:
     """Return ours and scikit-learn's, with the same parameters."""
-    from sklearn import decomposition, manifold
-
     name = {"isomap": "Isomap", "lle": "LocallyLinearEmbedding", "kpca": "KernelPCA"}[method]
     given: dict[str, Any] = {"n_neighbors": k, "n_components": d}
     if method == "kpca":
         given = {"kernel": "rbf", "gamma": 0.5 / float(X.var(axis=0).sum()), "n_components": d}
-    theirs = getattr(decomposition if method == "kpca" else manifold, name)(**given, n_jobs=-1)
+    theirs = getattr(decomposition if method == "kpca" else manifold, name)(**given)
     return getattr(gpubench, name)(**given, backend="cpu"), theirs
 
 
 def fits(args: argparse.Namespace, scratch: Path) -> None:
-    """One `fit_transform` in float32, against the quicker of scikit-learn's exact solvers."""
-    policy = Policy(budget=args.budget, patience=args.budget / 4, most=5)
+    """One `fit_transform` in float32, against scikit-learn's default solver and its ARPACK."""
+    policy = Policy(budget=args.budget, patience=args.budget / 4, most=9)
     rows = (load(args.data) if args.data else paper_shaped(max(args.n or [2000]))).X
-    print_heading("Method", "n", "d", "scikit-learn s", "Solver", "Our s", "Ratio", "Disparity")
+    rows = rows[np.random.default_rng(0).permutation(len(rows))].astype(np.float32)
+    print_heading(
+        "Method", "n", "d", "Our s", "Default s", "Ratio", "ARPACK s", "Ratio", "Disparity"
+    )
     for method, n, d in product(args.method.split(","), args.n or [len(rows)], args.d):
-        X = rows[:n].astype(np.float32)
-        ours, theirs = estimators(method, X, args.k, d)
-        own = measure(lambda: ours.fit_transform(X), policy=policy)  # noqa: B023
-        rivals = {}
-        for solver in "arpack", "dense":
-            rival = clone(theirs).set_params(eigen_solver=solver)
-            with warnings.catch_warnings(action="ignore"):
-                rivals[solver] = measure(lambda: rival.fit_transform(X), policy=policy)  # noqa: B023
-        solver = min(rivals, key=lambda name: rivals[name].median)
-        best = rivals[solver]
-        print_row(
-            *(method, f"{len(X):,}", d, f"{best.median:.2f}", solver, f"{own.median:.3f}"),
-            f"{best.median / own.median:.1f}",
-            f"{procrustes(best.output, own.output)[2]:.0e}",
-        )
+        ours, theirs = estimators(method, rows[:n], args.k, d)
+        own = measure(partial(ours.fit_transform, rows[:n]), policy=policy)
+        columns, disparities = [], []
+        for solver in "auto", "arpack":
+            fit = partial(theirs.set_params(eigen_solver=solver).fit_transform, rows[:n])
+            try:
+                with warnings.catch_warnings(action="ignore"):
+                    rival = measure(fit, policy=policy)
+            except ValueError:  # ARPACK, on LLE's singular matrix
+                columns += ["fails", ""]
+                continue
+            columns += [f"{rival.median:.3g}", f"{rival.median / own.median:.1f}"]
+            disparities.append(procrustes(rival.output, own.output)[2])
+        closest = f"{min(disparities):.0e}" if disparities else ""
+        print_row(method, f"{len(own.output):,}", d, f"{own.median:.3g}", *columns, closest)
 
 
 def scale(args: argparse.Namespace, scratch: Path) -> None:
@@ -195,7 +197,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     add = command("fit", fits)
     add("data", nargs="?", type=Path, help="(default: synthetic, of the paper's shape)")
     add("--method", default="isomap,lle,kpca")
-    add("--n", type=whole_numbers, help="take the first n rows")
+    add("--n", type=whole_numbers, help="sample n rows")
     add("--k", type=int, default=10)
     add("--d", type=whole_numbers, default=[10])
     add("--budget", type=float, default=10, help="seconds for the repeats of each timing")

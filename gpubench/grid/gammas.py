@@ -19,10 +19,8 @@ def default_gammas(X: np.ndarray, kernel: str) -> tuple[float, ...]:
     lengths = np.einsum("ij,ij->i", sample, sample)
     typical = _squared_distances(sample, lengths) if kernel == "rbf" else lengths[lengths > 0]
     if typical.size:
-        typical.sort()  # several times quicker than np.median's partition
-        median = (typical[typical.size // 2] + typical[(typical.size - 1) // 2]) / 2
         with np.errstate(over="ignore"):
-            gammas = np.ldexp(np.divide(PAPER_GAMMA_FACTORS, median), -2 * exponent)
+            gammas = np.ldexp(np.divide(PAPER_GAMMA_FACTORS, _median(typical)), -2 * exponent)
         if gammas[0] > 0 and gammas[-1] < np.inf:
             return tuple(gammas.tolist())
     raise InputError("No default gamma suits the size of these values; give gamma, or rescale.")
@@ -42,3 +40,12 @@ def _squared_distances(rows: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     with one_blas_thread:
         run_tasks(add, range(0, len(rows), _BLOCK))
     return np.concatenate(parts)
+
+
+def _median(values: np.ndarray) -> float:
+    """Several times quicker than np.median: counting by leading bits leaves few values to sort."""
+    buckets = values.view(np.int64) >> 44  # positive numbers sort as their bits do
+    ends, ranks = np.bincount(buckets).cumsum(), np.array([values.size - 1, values.size]) // 2
+    low, high = ends.searchsorted(ranks, side="right")
+    middle = np.sort(values[(buckets >= low) & (buckets <= high)])
+    return float(middle[ranks - (ends[high] - middle.size)].mean())
