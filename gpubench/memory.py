@@ -19,6 +19,14 @@ def free_host_bytes() -> int:
     return min([machine, *cgroup_headroom(groups, _CGROUP_ROOT)])
 
 
+def require_host_bytes(needed: int, work: str, remedy: str) -> None:
+    """For a need that is known only once a fit is under way. The system would kill, not raise."""
+    if needed > (free := free_host_bytes()):
+        raise MemoryError(
+            f"{work} needs {format_bytes(needed)} and {format_bytes(free)} is free; {remedy}"
+        )
+
+
 def cgroup_headroom(membership: str, root: Path) -> list[int]:
     """Return the room left under each memory limit on the way from our cgroup to the root."""
     room = []

@@ -139,6 +139,8 @@ class ClusterJob(Job):
             record, compile_seconds = future.result()
         except CancelledError as error:
             raise InputError(_NO_SCHEDULER) from error
+        except InputError as error:  # or it would fail every fit before the others took one
+            raise InputError(f"On a Dask worker that joined late: {error}") from error
         except KilledWorker as error:
             note = f"{counted(error.allowed_failures + 1, 'worker')} died during this fit"
             return Record.blank(self.plan, fit, status="failed", note=note)

@@ -34,7 +34,7 @@ def capacity(backend: Backend, method: str, demand: Demand, free: int | None = N
     pair_bytes = recipe.pair_bytes(backend, itemsize)
     matrix = n * n * pair_bytes
     if landmarks and recipe.fit_landmarks:
-        matrix, solver = 0, (2 * n * pair_bytes + 8 * 8 * landmarks) * landmarks
+        matrix, solver = 0, (2 * n * pair_bytes + 12 * 8 * landmarks) * landmarks
     elif n <= backend.dense_eigen_limit or not lanczos.has_room(n, d, block):
         solver = DENSE_COPIES * n * n * max(pair_bytes, 8)
     else:

@@ -54,7 +54,8 @@ def fit_landmarks(work: Workspace, given: Parameters) -> Embedding:
         # The scatter matrix holds squares, so it resolves only half of float64's digits.
         kept = int((span.values > 1e-9 * span.values.max(initial=0)).sum())
         basis = Projection.of(backend, among, span, 1.0).axes[:, :kept]
-        pairs = top_eigenpairs(backend, Symmetric.of(backend, basis.T @ scatter @ basis), given.d)
+        within = basis.T @ scatter @ basis  # the basis magnifies rounding, which is not symmetric
+        pairs = top_eigenpairs(backend, Symmetric.of(backend, (within + within.T) / 2), given.d)
         projection = Projection(origin + total / work.n, basis @ pairs.vectors.T)
         placed = [projection(kernel.rows(backend, values[rows], exponent)) for rows in blocks]
         return Embedding(

@@ -32,6 +32,7 @@ class Symmetric:
     dtype: Any
     apply: Operator  # rows -> rows @ matrix
     dense: Callable[[], Array]  # a copy that the solver may destroy
+    floor: float = 0.0  # rounding is relative to this, where it is more than the top eigenvalue
 
     @classmethod
     def of(cls, backend: Backend, matrix: Array) -> "Symmetric":
@@ -50,6 +51,8 @@ class Symmetric:
             matrix.dtype,
             lambda rows: factor * less_means(backend.symmetric_product(less_means(rows), matrix)),
             lambda: factor * less_means(less_means(matrix).T).T,
+            # Centring cancels the entries' common size, and not its rounding.
+            8 * abs(factor * float(matrix[-1].mean(dtype="float64"))),
         )
 
 
@@ -75,7 +78,7 @@ def top_eigenpairs(backend: Backend, matrix: Symmetric, count: int) -> Eigenpair
         positive = int((values > noise * max(values[0], 0)).sum())
         values, vectors = values[:positive], vectors[:positive]
         if positive:
-            limit = max(noise, 200 * eps) * values[0]
+            limit = max(noise, 200 * eps) * max(values[0], matrix.floor)
             check_residuals(backend, matrix.apply(vectors), values, vectors, limit)
         return values, vectors
 

@@ -5,8 +5,11 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from gpubench.backends.base import Array, Backend
+from gpubench.memory import require_host_bytes
 from gpubench.stages.neighbors import Neighbors
 from gpubench.stages.points import Points, row_blocks
+
+_BYTES_PER_BRIDGE = 128  # at the peak, while the two directions are merged
 
 
 def neighbor_matrix(indices: np.ndarray, values: np.ndarray, n: int) -> csr_array:
@@ -28,6 +31,8 @@ def connected_graph(
     numbers = neighbor_matrix(neighbors.indices, np.arange(1, n * k + 1), n)
     count, component = connected_components(numbers, directed=False)
     if count > 1:
+        joining = f"joining each pair of the graph's {count:,} components"
+        require_host_bytes(_BYTES_PER_BRIDGE * count**2 // 2, joining, "raise k")
         ends, bridge_lengths = _bridges(backend, points.values, component)
         numbers += csr_array((n * k + 1 + np.arange(len(bridge_lengths)), ends), shape=(n, n))
         lengths = np.concatenate([lengths, bridge_lengths])

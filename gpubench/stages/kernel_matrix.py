@@ -70,7 +70,7 @@ class Kernel:
             with np.errstate(over="ignore", invalid="ignore"):
                 tile = entries(terms.part(rows), terms.part(columns))
                 tile -= mean
-                tile *= 4.0**-exponent
+                _scale(tile, -exponent)
                 tile = tile.astype(dtype, copy=False)
                 sums.append(tile.sum())
             matrix[columns, rows] = tile.T
@@ -86,7 +86,7 @@ class Kernel:
         with np.errstate(over="ignore", invalid="ignore"):
             describe, entries, _ = self._formula(backend)
             found = entries(describe(queries), describe(self.points.values))
-        found *= 4.0 ** (self._unit_exponent() - exponent)
+        _scale(found, self._unit_exponent() - exponent)
         return found
 
     def _unit_exponent(self) -> int:
@@ -137,7 +137,18 @@ class Kernel:
             norms = xp.linalg.norm(rows, axis=1, keepdims=True)
             return rows / xp.where(norms > 0, norms, 1.0)
 
-        mean = features(values).mean(axis=0)
+        fixed = features(values)
+        mean, spread = fixed.mean(axis=0), float((fixed.max(axis=0) - fixed.min(axis=0)).max())
+        # Rows on one ray differ in direction by rounding alone, which is nothing to embed.
+        varies = float(self.name == "linear" or spread > 8 * np.finfo(float).eps)
         return _Formula(
-            lambda rows: _Terms(features(rows) - mean), lambda a, b: a.rows @ b.rows.T, lengths
+            lambda rows: _Terms(varies * (features(rows) - mean)),
+            lambda a, b: a.rows @ b.rows.T,
+            lengths,
         )
+
+
+def _scale(entries: Array, exponent: int) -> None:
+    """Multiply by 4^exponent in place, even if that number itself would overflow."""
+    for factor in [4.0**exponent] if abs(exponent) < 500 else [2.0**exponent] * 2:
+        entries *= factor

@@ -23,6 +23,8 @@ from gpubench.backends.cpu import (
 from gpubench.backends.cpu.threads import one_blas_thread, run_tasks, thread_count
 from gpubench.memory import free_host_bytes
 
+_SMALL = 1000  # NumPy's eigensolver releases the GIL, and SciPy's needs less memory
+
 
 class CpuBackend:
     """Implements `Backend` on the host."""
@@ -82,15 +84,15 @@ class CpuBackend:
         return matrix.dot
 
     def partial_eigh(self, matrix: Array, first: int, count: int) -> tuple[Array, Array]:
-        # The transpose is in Fortran order, which LAPACK takes with no copy.
-        wanted = (first, first + count - 1)
-        if count == len(matrix):
+        # All of them: asked for some, LAPACK returns too few where eigenvalues cluster.
+        if len(matrix) <= _SMALL:
             values, vectors = np.linalg.eigh(matrix)
-        else:
+        else:  # the transpose is in Fortran order, which SciPy overwrites with no copy
             values, vectors = linalg.eigh(
-                matrix.T, lower=False, subset_by_index=wanted, overwrite_a=True, check_finite=False
+                matrix.T, lower=False, driver="evd", overwrite_a=True, check_finite=False
             )
-        return values, np.ascontiguousarray(vectors.T)
+        wanted = slice(first, first + count)
+        return values[wanted], vectors.T[wanted].copy()
 
 
 def processor_name() -> str:

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.sparse import csgraph, csr_array
 
 from gpubench.backends.cpu.bellman_ford import bellman_ford
+from gpubench.memory import require_host_bytes
 
 _SOURCES = 256  # SciPy answers in float64, so a few rows at a time spare a second matrix
 
@@ -17,6 +18,8 @@ def dijkstra(graph: csr_array, sources: np.ndarray) -> np.ndarray:
 
 
 def floyd_warshall(graph: csr_array, sources: np.ndarray) -> np.ndarray:
+    needed = (8 + graph.dtype.itemsize) * graph.shape[0] ** 2
+    require_host_bytes(needed, "SciPy's Floyd-Warshall", "choose other geodesics")
     return csgraph.floyd_warshall(graph).astype(graph.dtype, copy=False)[sources]
 
 

@@ -13,16 +13,21 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from llvmlite import binding, ir
-from numba import extending, types
+from llvmlite import ir
+from numba import config, extending, types
 from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import models, overload, register_model
 
 # Callers omit an intrinsic's first parameter, the typing context, which Numba's stubs miss.
 intrinsic: Callable[[Any], Any] = extending.intrinsic
 
 # Two registers a value: four accumulators then fill the pipelines, and fit 16 registers too.
-LANE_BYTES = 128 if binding.get_host_cpu_features().get("avx512f") else 64
+# The width follows what Numba compiles for, since that is what its cache is keyed on.
+_FEATURES = config.CPU_FEATURES  # type: ignore[attr-defined]
+LANE_BYTES = (
+    128 if "+avx512f" in (get_host_cpu_features() if _FEATURES is None else _FEATURES) else 64
+)
 
 
 def lane_count(dtype: np.dtype) -> int:
