@@ -71,7 +71,10 @@ def run(args: argparse.Namespace, console: "Console") -> int:
         pages.add_report(folder)
         folder.finish()
     print_summary(result, console)
-    console.print(plain(f"Saved in {out}"))
+    console.print(plain(f"Saved in {out}; open {pages.REPORT} there for the figures."))
+    if not any(row.status == "ok" for row in result.timings):
+        console.print("Nothing was timed; timings.csv gives the reasons.", style="red")
+        return 1
     return int(any(row.status == "failed" or row.agrees is False for row in result.timings))
 
 

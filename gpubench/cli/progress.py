@@ -11,6 +11,7 @@ from rich.console import Console
 
 from gpubench.backends.choice import Choice, choose_backend
 from gpubench.cli.text import plain
+from gpubench.data.phrases import counted
 from gpubench.grid.cells import Cell
 from gpubench.grid.job import Listener
 
@@ -35,8 +36,11 @@ class _Bar(Listener):
     def reusing(self, cells: Sequence[Cell]) -> None:
         dates = sorted({cell.measured_at[:16].replace("T", " ") for cell in cells})
         when = dates[0] if len(dates) == 1 else f"{dates[0]} to {dates[-1]}"
+        grid = sum(cell.d is not None for cell in cells)
+        raw = " and raw k-means" if grid < len(cells) else ""
         self._bar.console.print(
-            f"Reusing {len(cells)} finished cells, timed {when} UTC; --fresh times them again."
+            f"Reusing {counted(grid, 'finished cell')}{raw}, timed {when} UTC; "
+            "--fresh times them again."
         )
 
     def working(self, activity: str, done: int, total: int) -> None:

@@ -54,7 +54,7 @@ def _sweep(job: "Job", args: argparse.Namespace, console: "Console") -> int:
     from gpubench.data.phrases import counted
     from gpubench.grid.folder import claim_folder
     from gpubench.memory import format_bytes
-    from gpubench.report.pages import reporting
+    from gpubench.report.pages import REPORT, reporting
 
     plan, out = job.plan, args.out or job.default_folder()
     with claim_folder(out, job.identity(), args.fresh) as folder:
@@ -67,5 +67,5 @@ def _sweep(job: "Job", args: argparse.Namespace, console: "Console") -> int:
         with reporting(folder), showing_progress(console) as listener:
             result = job.run(folder, listener, args.argv)
     print_summary(result, console)
-    console.print(plain(f"Saved in {out}"))
+    console.print(plain(f"Saved in {out}; open {REPORT} there for the figures."))
     return int(any(cell.status == "failed" for cell in result.cells))

@@ -1,5 +1,6 @@
 """A sweep whose fits are spread over a Dask cluster. Saving and concluding stay in this process."""
 
+import logging
 import time
 import warnings
 from collections import Counter
@@ -47,8 +48,14 @@ def connected(address: str) -> Iterator[Any]:
             f"Cannot reach a Dask scheduler at {address} ({describe_error(error)}). Give the "
             "address that `dask scheduler` prints, such as tcp://10.0.0.1:8786."
         ) from error
-    with client:
-        yield client
+    # If the scheduler is lost, Dask logs a traceback of its own beside our message.
+    log = logging.getLogger("distributed.client")
+    log.disabled = True
+    try:
+        with client:
+            yield client
+    finally:
+        log.disabled = False
 
 
 class ClusterJob(Job):

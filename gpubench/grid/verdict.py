@@ -102,13 +102,17 @@ def halves(classes: np.ndarray, originals: np.ndarray, seed: int) -> tuple[np.nd
     return dealt[1::2], dealt[::2]
 
 
+def too_few_labels(rows: int) -> str:
+    return (
+        f"with {counted(rows, 'distinct labelled row')} a gain cannot be told from luck "
+        f"(that takes {FEWEST_ROWS})"
+    )
+
+
 def _shortage(classes: np.ndarray, *parts: np.ndarray) -> str:
     rows = sum(map(len, parts))
     if rows < FEWEST_ROWS:
-        return (
-            f"with {counted(rows, 'distinct labelled row')} a gain cannot be told from luck "
-            f"(that takes {FEWEST_ROWS})"
-        )
+        return too_few_labels(rows)
     if not all(1 < len(np.unique(classes[part])) < len(part) for part in parts):
         return "each half of the rows needs two classes, and a class with two rows, to tell"
     return ""

@@ -87,11 +87,17 @@ def test_a_refusal_comes_before_any_file(capsys, options, message):
     assert not Path("run").exists()
 
 
+def test_a_half_too_small_for_one_of_the_methods_is_refused(capsys):
+    assert splits("--fraction", "0.08", grid=[]) == 2
+    assert "too small for every cell of isomap" in capsys.readouterr().err
+
+
 def test_a_rare_class_and_blank_labels_are_named_as_text(capsys):
     labels = np.array(["<b>[red]", "a", "a"] + [""] * 57)
     np.savez("data.npz", X=X, y=labels)
     assert splits() == 0
     assert "<b>[red]" in saved()["notes"][0]
+    assert saved()["answer"].startswith("No answer: with 3 distinct labelled rows")
     assert "under two classes" in " ".join(capsys.readouterr().out.split())
     assert "&lt;b&gt;[red]" in Path("run/report.html").read_text("utf-8")
 

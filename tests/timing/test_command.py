@@ -89,3 +89,10 @@ def test_other_or_damaged_results_are_refused(tmp_path, command):
 def test_help_loads_no_numpy(request):
     code = "import sys, gpubench.cli.compare; sys.exit('numpy' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True, cwd=request.config.rootpath)
+
+
+def test_with_no_engine_present_the_rows_say_why_and_the_run_fails(monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, "cuml", None)
+    assert main([*SMALL, "--engines", "cuml", "--out", "out"]) == 1
+    assert "Nothing was timed" in capsys.readouterr().out
+    assert {row.status for row in results.load("out").timings} == {"skipped"}

@@ -74,9 +74,9 @@ def plan_for_half(plan: Plan, rows: int) -> Plan:
         )
     k, d = (tuple(value for value in axis if value < rows) for axis in (plan.k, plan.d))
     smaller = replace(plan, k=k, d=d)
-    if not smaller.cell_count():
+    if empty := [name for name in plan.settings.methods if not (d and smaller.fits(name))]:
         raise InputError(
-            f"A half of {counted(rows, 'row')} is too small for every cell of the grid. "
+            f"A half of {counted(rows, 'row')} is too small for every cell of {empty[0]}. "
             f"Give a larger --fraction, or a k and d of at most {rows - 1}."
         )
     return smaller

@@ -22,6 +22,7 @@ from gpubench.grid.splits.halves import Sampling, on_full_grid, plan_for_half, s
 from gpubench.grid.splits.likeness import likeness
 from gpubench.grid.splits.results import SplitsResult
 from gpubench.grid.splits.unseen import Unseen, unseen_rows
+from gpubench.grid.verdict import FEWEST_ROWS, too_few_labels
 
 COMMAND = "splits"
 
@@ -90,6 +91,12 @@ class Study:
             chosen += [{"split": index + 1} | entry for entry in entries]
 
         header, outcomes = self.full.header(COMMAND), answer.outcomes(chosen)
+        sentence = answer.sentence(outcomes, self._score)
+        if self._score == "accuracy" and dataset.labels is not None:
+            labelled = len(np.unique(originals[dataset.labels >= 0]))
+            if labelled < FEWEST_ROWS:
+                outcomes = [outcome | {"carries_over": None} for outcome in outcomes]
+                sentence = f"No answer: {too_few_labels(labelled)}."
         run = header | {
             "settings": header["settings"] | asdict(self.sampling),
             "argv": argv,
@@ -103,7 +110,7 @@ class Study:
             "likeness": likeness(full, halves, self._score),
             "choices": chosen,
             "outcomes": outcomes,
-            "answer": answer.sentence(outcomes, self._score),
+            "answer": sentence,
         }
         return SplitsResult(json.loads(json.dumps(run)), full, halves)
 
