@@ -69,7 +69,7 @@ def test_dijkstra_when_a_bucket_overflows(cuda):
 
 
 def test_an_edge_of_length_zero_is_an_edge(backend):
-    ends = ([0, 1, 1, 2, 2, 3], [1, 0, 2, 1, 3, 2])
+    ends = np.array([[0, 1, 1, 2, 2, 3], [1, 0, 2, 1, 3, 2]], np.int32)
     graph = csr_array((np.array([0, 0, 2, 2, 0, 0], "float32"), ends))
     places = np.array([0, 0, 2, 2])
     for algorithm in GEODESIC_ALGORITHMS:
