@@ -40,8 +40,7 @@ def capacity(backend: Backend, method: str, demand: Demand, free: int | None = N
     else:
         solver = 12 * n * lanczos.basis_size(d, block)
     held = matrix + 6 * itemsize * n * d  # until the batch is clustered
-    blocks = 4 * thread_count() if backend.side_by_side_limit else 4
-    scratch = solver + min(blocks * backend.block_bytes, 32 * n * max(n, p))  # while the fit runs
+    scratch = solver + 4 * min(backend.block_bytes, 8 * n * max(n, p))  # while the fit runs
     needed = held + scratch + 32 * n * p + 64 * n * k
 
     free = backend.free_bytes() if free is None else free

@@ -1,9 +1,12 @@
 import multiprocessing
 import os
+import threading
+import time
 
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
+from gpubench.backends.cpu.backend import CpuBackend
 from gpubench.backends.cpu.threads import one_blas_thread, run_tasks
 
 
@@ -15,6 +18,13 @@ def nested_products():
 
 def test_tasks_may_run_tasks_and_each_runs_once():
     assert nested_products() == sorted(a * b for a in range(7) for b in range(5))
+
+
+def test_with_little_memory_blocks_run_one_at_a_time(monkeypatch):
+    backend, users = CpuBackend(), set()
+    monkeypatch.setattr(backend, "free_bytes", lambda: 4 * backend.block_bytes)
+    backend.run_blocks(lambda _: users.add(threading.get_ident()) or time.sleep(0.001), range(20))
+    assert users == {threading.get_ident()}
 
 
 @pytest.mark.parametrize("faulty", range(4))

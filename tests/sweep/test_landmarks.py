@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import gpubench
+from gpubench.backends.cpu import threads
 from gpubench.backends.cpu.backend import CpuBackend
 from gpubench.cli.main import main
 from tests.references import blobs
@@ -48,6 +49,7 @@ def test_the_embedding_is_the_estimators():
 def test_no_step_holds_an_n_by_n_matrix(monkeypatch):
     n = 6000
     monkeypatch.setattr(CpuBackend, "block_bytes", 1 << 20)
+    monkeypatch.setattr(threads, "thread_count", lambda: 2)  # each holds its own blocks
     tall, classes = blobs(n, 4, 3, apart=1.5)
     options = GRID | {"method": "isomap,kpca", "landmarks": 50, "n_init": 1}
     gpubench.sweep(X, Y, **options)  # compiling takes memory too

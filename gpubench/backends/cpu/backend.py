@@ -68,8 +68,10 @@ class CpuBackend:
         """Work on the host is finished when its call returns."""
 
     def run_blocks(self, work: Callable[[Block], object], blocks: Iterable[Block]) -> None:
+        # A thread holds about four blocks. Many cores in a small container must leave some idle.
+        affordable = max(1, self.free_bytes() // (32 * self.block_bytes))
         with one_blas_thread:
-            run_tasks(work, blocks)
+            run_tasks(work, blocks, affordable)
 
     def choose_geodesics(self, graph: csr_array, all_pairs: bool = True) -> str:
         return "bellman-ford"

@@ -28,8 +28,11 @@ def thread_count() -> int:
     return numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
 
 
-def run_tasks(work: Callable[[Task], object], tasks: Iterable[Task]) -> None:
-    """The caller works too, so a short job never waits for a helper to wake."""
+def run_tasks(work: Callable[[Task], object], tasks: Iterable[Task], most: int = 0) -> None:
+    """Run the tasks on all cores, or on `most` of them.
+
+    The caller works too, so a short job never waits for a helper to wake.
+    """
     waiting = deque(partial(work, task) for task in tasks)
     if len(waiting) == 1:
         waiting[0]()
@@ -46,7 +49,7 @@ def run_tasks(work: Callable[[Task], object], tasks: Iterable[Task]) -> None:
         finally:
             waiting.clear()  # after an error or Ctrl-C, the other threads stop too
 
-    wanted = min(thread_count(), len(waiting)) - 1
+    wanted = min(thread_count(), len(waiting), most or len(waiting)) - 1
     helpers = [_pool(os.getpid()).submit(drain) for _ in range(wanted)]
     try:
         drain()
