@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from gpubench.cli.dataset import photo_progress
 from gpubench.cli.text import plain
+from gpubench.data.phrases import counted
 
 # NumPy, Pillow and rich are imported where they are used, to keep `--help` fast.
 if TYPE_CHECKING:
@@ -49,9 +50,9 @@ def run(args: argparse.Namespace, console: Console) -> int:
 def _summary(features: PhotoFeatures, out: Path) -> tuple[str, str]:
     rows, columns = features.X.shape
     classes = len(features.class_names)
-    labels = {0: "no labels", 1: "1 class"}.get(classes, f"{classes:,} classes")
+    labels = counted(classes, "class", "classes") if classes else "no labels"
     clusters = "" if classes > 1 else " --clusters COUNT"
     return (
-        f"Saved {rows:,} picture{'s' * (rows != 1)} x {columns} features, {labels}, to {out}",
+        f"Saved {counted(rows, 'picture')} x {columns} features, {labels}, to {out}",
         f"Next: gpubench sweep {shlex.quote(str(out))}{clusters}",
     )

@@ -1,7 +1,7 @@
 """The checked data that everything else works on."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -36,6 +36,11 @@ class Dataset:
             return {}
         sizes = np.bincount(self.labels[self.labels >= 0])
         return dict(zip(self.class_names, sizes.tolist(), strict=True))
+
+    def sample(self, rows: np.ndarray) -> "Dataset":
+        """Return these rows, without their names."""
+        labels = None if self.labels is None else self.labels[rows]
+        return replace(self, X=self.X[rows], labels=labels, rows=self.rows[rows], ids=None)
 
     def fingerprint(self) -> str:
         """Return a SHA-256 of the shape, the values and the labels, whatever file held them."""

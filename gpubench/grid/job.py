@@ -98,12 +98,7 @@ class Job:
             "command": command,
             "n": data.X.shape[0],
             "p": data.X.shape[1],
-            "data": {
-                "source": data.source,
-                "fingerprint": data.fingerprint(),
-                "classes": data.class_names,
-                "notes": [*data.notes, *self.plan.notes],
-            },
+            "data": provenance.data_entry(data, self.plan),
             "settings": self.plan.options(),
             **self.place(),
             "versions": provenance.versions() | {"code": provenance.code_digest()},

@@ -1,4 +1,4 @@
-"""The machine, the versions and the code that produced a result."""
+"""The data, the machine, the versions and the code that produced a result."""
 
 import hashlib
 import platform
@@ -13,6 +13,18 @@ import gpubench
 from gpubench.backends.base import Backend
 from gpubench.backends.cpu.backend import CpuBackend
 from gpubench.backends.cuda.catalog import source_digest
+from gpubench.data.dataset import Dataset
+from gpubench.grid.plan import Plan
+
+
+def data_entry(dataset: Dataset, plan: Plan) -> dict[str, Any]:
+    """The key `data` of any command's run.json."""
+    return {
+        "source": dataset.source,
+        "fingerprint": dataset.fingerprint(),
+        "classes": dataset.class_names,
+        "notes": [*dataset.notes, *plan.notes],
+    }
 
 
 def machine(backend: Backend) -> dict[str, Any]:

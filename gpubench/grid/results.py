@@ -65,8 +65,12 @@ def save(result: SweepResult, dataset: Dataset, folder: Folder) -> None:
     for name, array in ("embedding", result.embedding), ("labels", result.labels):
         if array is not None:
             folder.write(f"{name}.npy", npy_bytes(array))
-    # Last, so that a folder with a run.json is complete.
-    folder.write("run.json", json.dumps(result.run, indent=2, allow_nan=False) + "\n")
+    write_run(folder, result.run)
+
+
+def write_run(folder: Folder, run: dict[str, Any]) -> None:
+    """Call this last, so that a folder with a run.json is complete."""
+    folder.write("run.json", json.dumps(run, indent=2, allow_nan=False) + "\n")
 
 
 def read_run(path: Path) -> dict[str, Any]:
@@ -85,12 +89,18 @@ def read_run(path: Path) -> dict[str, Any]:
     return run
 
 
+def read_run_of(path: Path, command: str, title: str) -> dict[str, Any]:
+    """The same, for a folder that must be from `command`, which a message calls `title`."""
+    run = read_run(path)
+    if run.get("command") != command:
+        raise InputError(f"{path} holds the results of {run.get('command')}, not of {title}.")
+    return run
+
+
 def load(path: Path | str) -> SweepResult:
     """Open the folder that a sweep wrote."""
     path = Path(path)
-    run = read_run(path)
-    if run.get("command") != "sweep":
-        raise InputError(f"{path} holds the results of {run.get('command')}, not of a sweep.")
+    run = read_run_of(path, "sweep", "a sweep")
     try:
         clusters = None
         if run["pick"]:

@@ -17,7 +17,7 @@ from gpubench.report.axes import few_ticks, series
 from gpubench.report.figures import Chart, Plot
 from gpubench.report.formats import points
 from gpubench.report.names import GAMMA, cell_name, method_name
-from gpubench.report.palette import FAINT, INK, MUTED, RULE, SEQUENTIAL, WARM, Key, category
+from gpubench.report.palette import FAINT, INK, MUTED, RULE, SEQUENTIAL, Key, category
 from gpubench.report.tables import HeatMap, Interval, Intervals, Tile, shade
 
 MOST_DRAWN = 9  # halves that still have room for a mark each in a cell
@@ -158,4 +158,4 @@ def _spread(label: str, mean: float, gained: list[float]) -> Interval:
     low, high = min(gained), max(gained)
     text = points(mean) + (f" ({points(low)} to {points(high)})" if low < high else "")
     drawn = Interval(label, 100 * mean, 100 * low, 100 * high, text)
-    return drawn if low > 0 else drawn._replace(colour=WARM if high < 0 else MUTED)
+    return drawn.coloured_by_sign()

@@ -13,7 +13,6 @@ from gpubench.report.embedding_charts import MOST_POINTS, embedding_chart
 from gpubench.report.figures import Chart
 from gpubench.report.formats import bracketed, points
 from gpubench.report.names import ACCURACY, GRAPH_SCORE, cell_name
-from gpubench.report.palette import MUTED, WARM
 from gpubench.report.tables import Interval, Intervals
 from gpubench.report.trouble_spots import trouble_spots
 
@@ -65,7 +64,7 @@ def _gains(gains: list[dict[str, Any]]) -> Chart:
         text = f"{points(gain)} {bracketed(points(low), points(high))}"
         remark = f"{_ROLES.get(entry['role'], entry['role'])}: {entry['verdict']}"
         drawn = Interval(cell_name(entry), 100 * gain, 100 * low, 100 * high, text, remark=remark)
-        return drawn if low > 0 else drawn._replace(colour=WARM if high < 0 else MUTED)
+        return drawn.coloured_by_sign()
 
     rows = {measure: [interval(entry, measure) for entry in shown] for measure in _MEASURES}
     reach = [end for intervals in rows.values() for row in intervals for end in (row.low, row.high)]

@@ -15,7 +15,7 @@ from matplotlib.patches import Rectangle
 
 from gpubench.report.axes import log_axis
 from gpubench.report.formats import legible
-from gpubench.report.palette import INK, Key, category
+from gpubench.report.palette import INK, MUTED, WARM, Key, category
 
 
 class Tile(NamedTuple):
@@ -106,6 +106,10 @@ class Interval(NamedTuple):
     colour: str = category("", 0).colour
     remark: str = ""  # under the label, in a page
     minor: bool = False  # a part of the row above
+
+    def coloured_by_sign(self) -> "Interval":
+        """A gain keeps its colour; a loss is warm, and a range that spans 0 is muted."""
+        return self if self.low > 0 else self._replace(colour=WARM if self.high < 0 else MUTED)
 
 
 @dataclass(frozen=True)

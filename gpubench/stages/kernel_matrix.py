@@ -36,6 +36,7 @@ class _Terms(NamedTuple):
 class _Formula(NamedTuple):
     describe: Callable[[Array], _Terms]
     entries: Callable[[_Terms, _Terms], Array]
+    fixed: _Terms  # the kernel's own points, described
     lengths: Array  # of the fixed points, squared, from their median
 
 
@@ -51,11 +52,10 @@ class Kernel:
 
     def matrix(self, backend: Backend, dtype: np.dtype) -> tuple[Array, int]:
         """Return the (n, n) matrix divided by 4^exponent, and that exponent."""
-        xp, values = backend.xp, self.points.values
-        n, side = len(values), math.isqrt(backend.block_bytes // 32)
+        xp = backend.xp
+        n, side = len(self.points.values), math.isqrt(backend.block_bytes // 32)
         with np.errstate(over="ignore", invalid="ignore"):
-            describe, entries, lengths = self._formula(backend)
-            terms = describe(values)
+            _, entries, terms, lengths = self._formula(backend)
             # The row farthest from the middle holds entries as large as any, or nearly.
             farthest = int(lengths.argmax())
             largest = xp.abs(entries(terms.part(slice(farthest, farthest + 1)), terms)).max()
@@ -84,8 +84,8 @@ class Kernel:
     def rows(self, backend: Backend, queries: Array, exponent: int) -> Array:
         """Return the (m, n) entries of other rows, in the units of `matrix`."""
         with np.errstate(over="ignore", invalid="ignore"):
-            describe, entries, _ = self._formula(backend)
-            found = entries(describe(queries), describe(self.points.values))
+            describe, entries, fixed, _ = self._formula(backend)
+            found = entries(describe(queries), fixed)
         _scale(found, self._unit_exponent() - exponent)
         return found
 
@@ -97,10 +97,11 @@ class Kernel:
         gamma = float(min(np.ldexp(self.gamma, 2 * self.points.exponent), 1e300))
 
         def about_middle(rows: Array) -> _Terms:
-            centred = rows - middle
-            return _Terms(centred, xp.einsum("ij,ij->i", centred, centred))
+            moved = rows - middle
+            return _Terms(moved, xp.einsum("ij,ij->i", moved, moved))
 
-        lengths = about_middle(values).offsets
+        centred = about_middle(values)
+        lengths = centred.offsets
         if self.name == "rbf":
             by_products = gamma * float(lengths.max()) <= _PRODUCTS_UP_TO
 
@@ -117,7 +118,9 @@ class Kernel:
                 squared *= -gamma
                 return xp.expm1(squared, out=squared)
 
-            return _Formula(about_middle if by_products else _Terms, rbf, lengths)
+            if by_products:
+                return _Formula(about_middle, rbf, centred, lengths)
+            return _Formula(_Terms, rbf, _Terms(values), lengths)
 
         if self.name == "poly":
 
@@ -125,11 +128,14 @@ class Kernel:
                 return (gamma * (left @ right.T) + self.coef0) ** self.degree
 
             half = power(middle[None], middle[None])[0] / 2
-            return _Formula(
-                lambda rows: _Terms(rows, power(rows, middle[None])[:, 0] - half),
-                lambda a, b: power(a.rows, b.rows) - a.offsets[:, None] - b.offsets,
-                lengths,
-            )
+
+            def with_offsets(rows: Array) -> _Terms:
+                return _Terms(rows, power(rows, middle[None])[:, 0] - half)
+
+            def poly(left: _Terms, right: _Terms) -> Array:
+                return power(left.rows, right.rows) - left.offsets[:, None] - right.offsets
+
+            return _Formula(with_offsets, poly, with_offsets(values), lengths)
 
         def features(rows: Array) -> Array:
             if self.name == "linear":
@@ -144,6 +150,7 @@ class Kernel:
         return _Formula(
             lambda rows: _Terms(varies * (features(rows) - mean)),
             lambda a, b: a.rows @ b.rows.T,
+            _Terms(varies * (fixed - mean)),
             lengths,
         )
 

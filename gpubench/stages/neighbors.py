@@ -30,12 +30,20 @@ class Neighbors(NamedTuple):
 
 def nearest_others(backend: Backend, points: Points, k: int) -> Neighbors:
     """Return each point's k nearest other points."""
-    n = len(points.values)
     found = nearest(backend, points, points.values, k + 1)
-    # Among equal rows a point need not come first in its own list, nor be in it at all.
-    dropped = found.indices == np.arange(n)[:, None]
-    dropped[:, -1] |= ~dropped.any(axis=1)
-    return Neighbors(*(part[~dropped].reshape(n, k) for part in found))
+    others = _other_columns(found.indices)
+    return Neighbors(*(np.take_along_axis(part, others, axis=1) for part in found))
+
+
+def without_self(indices: np.ndarray) -> np.ndarray:
+    """(n, k + 1) lists that may hold each row itself -> (n, k)."""
+    return np.take_along_axis(indices, _other_columns(indices), axis=1)
+
+
+def _other_columns(indices: np.ndarray) -> np.ndarray:
+    """Among equal rows a point need not come first in its own list, nor be in it at all."""
+    own = indices == np.arange(len(indices))[:, None]
+    return np.argsort(own, axis=1, kind="stable")[:, :-1]
 
 
 def nearest(backend: Backend, points: Points, queries: Array, k: int) -> Neighbors:

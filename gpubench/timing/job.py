@@ -138,12 +138,7 @@ class CompareJob:
             "sizes": self.ladder.sizes,
             "n": case.n,
             "p": data.X.shape[1],
-            "data": {
-                "source": data.source,
-                "fingerprint": data.fingerprint(),
-                "classes": data.class_names,
-                "notes": [*data.notes, *case.plan.notes],
-            },
+            "data": provenance.data_entry(data, case.plan),
             "settings": case.plan.options(),
             "fit": {"k": case.k, "gamma": case.gamma, "d": case.d},
             "budget_seconds": self._policy.budget,

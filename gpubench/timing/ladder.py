@@ -89,9 +89,7 @@ class Ladder:
         return Case(self._sample(n), self.plan)
 
     def _sample(self, n: int) -> Dataset:
-        data, rows = self.dataset, np.sort(self._order[:n])
-        labels = None if data.labels is None else data.labels[rows]
-        return replace(data, X=data.X[rows], labels=labels, rows=data.rows[rows], ids=None)
+        return self.dataset.sample(np.sort(self._order[:n]))
 
 
 def _typical(values: Sequence[int]) -> int:

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import Any, NamedTuple, get_args, get_origin
 
 from gpubench.errors import InputError
 from gpubench.grid.folder import Folder
-from gpubench.grid.results import read_run
+from gpubench.grid.results import read_run_of, write_run
 
 CPU_ENGINES, GPU_ENGINES = ("cpu", "sklearn"), ("cuda", "cuml")
 TOTAL = "total"  # the stage that runs from data on the host to a result on the host
@@ -93,15 +92,13 @@ class Comparison:
 
 def save(result: Comparison, folder: Folder) -> None:
     folder.write("timings.csv", to_csv(result.timings))
-    folder.write("run.json", json.dumps(result.run, indent=2, allow_nan=False) + "\n")
+    write_run(folder, result.run)
 
 
 def load(path: Path | str) -> Comparison:
     """Open the folder that `compare` wrote."""
     path = Path(path)
-    run = read_run(path)
-    if run.get("command") != "compare":
-        raise InputError(f"{path} holds the results of {run.get('command')}, not of compare.")
+    run = read_run_of(path, "compare", "compare")
     try:
         result = Comparison(from_csv((path / "timings.csv").read_text("utf-8-sig")), run)
         _ = result.speedups, result.crossovers  # so that damage shows here, not in a report

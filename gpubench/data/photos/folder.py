@@ -18,8 +18,9 @@ from gpubench.data.photos.decode import (
     UnreadablePictureError,
     read_picture,
 )
-from gpubench.data.photos.listing import counted, list_folder
+from gpubench.data.photos.listing import list_folder
 from gpubench.data.photos.texture import texture_features
+from gpubench.data.phrases import counted
 from gpubench.errors import InputError
 
 UNLABELLED = -1

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from gpubench.data.photos.formats import RARER_SUFFIXES, readable_suffixes
+from gpubench.data.phrases import counted, listed
 from gpubench.errors import InputError
 
 # Thumbnails and metadata that macOS archives and Synology drives leave beside the pictures.
@@ -25,12 +26,11 @@ class Listing:
         if self.undecodable:
             notes.append(
                 f"Left out {counted(len(self.undecodable), 'picture')} in a format that gpubench "
-                f"cannot decode: {_first_few(self.undecodable, 20)}. Convert to JPEG or PNG."
+                f"cannot decode: {listed(self.undecodable, 20)}. Convert to JPEG or PNG."
             )
         if self.others:
             notes.append(
-                f"Passed over {counted(len(self.others), 'other file')}: "
-                f"{_first_few(self.others, 3)}."
+                f"Passed over {counted(len(self.others), 'other file')}: {listed(self.others, 3)}."
             )
         return notes
 
@@ -49,10 +49,6 @@ def list_folder(folder: Path) -> Listing:
         ) from None
     listing.pictures = dict(sorted(listing.pictures.items()))
     return listing
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _visit(folder: Path, prefix: str, ancestors: tuple[Path, ...], listing: Listing) -> None:
@@ -83,8 +79,3 @@ def _sort_file(path: Path, name: str, listing: Listing) -> None:
         listing.undecodable.append(name)
     else:
         listing.others.append(name)
-
-
-def _first_few(names: list[str], most: int) -> str:
-    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + rest

@@ -53,10 +53,10 @@ class Sampling:
 
 def subset(dataset: Dataset, rows: np.ndarray) -> Dataset:
     """Rows of under two classes count as unlabelled, since accuracy means nothing there."""
-    labels = None if dataset.labels is None else dataset.labels[rows]
-    if labels is not None and len(np.unique(labels[labels >= 0])) < 2:
-        labels = None
-    return replace(dataset, X=dataset.X[rows], labels=labels, rows=dataset.rows[rows], ids=None)
+    part = dataset.sample(rows)
+    if part.labels is not None and len(np.unique(part.labels[part.labels >= 0])) < 2:
+        return replace(part, labels=None)
+    return part
 
 
 def plan_for_half(plan: Plan, rows: int) -> Plan:

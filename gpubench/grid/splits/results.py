@@ -2,7 +2,6 @@
 
 import csv
 import io
-import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,7 @@ from gpubench.errors import InputError
 from gpubench.grid.cells import Cell, from_csv, to_csv
 from gpubench.grid.folder import Folder
 from gpubench.grid.journal import npy_bytes
-from gpubench.grid.results import read_run
+from gpubench.grid.results import read_run, write_run
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -42,8 +41,7 @@ def save(result: SplitsResult, half_rows: np.ndarray, folder: Folder) -> None:
     folder.write("halves.csv", text.getvalue())
     folder.write("half_rows.npy", npy_bytes(half_rows))
     folder.write("cells.csv", to_csv(result.full))
-    # Last, so that a folder with a run.json is complete.
-    folder.write("run.json", json.dumps(result.run, indent=2, allow_nan=False) + "\n")
+    write_run(folder, result.run)
 
 
 def load(path: Path) -> SplitsResult:

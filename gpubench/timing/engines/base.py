@@ -54,10 +54,3 @@ class Engine(Protocol):
 
     def prepared(self, line: Line, case: Case, on_cells: OnCells) -> AbstractContextManager[Work]:
         """Do what is not to be timed, and give what is. Raises SkipError if it cannot run."""
-
-
-def without_self(indices: np.ndarray) -> np.ndarray:
-    """(n, k + 1) -> (n, k). Among equal rows a point may be anywhere in its list, or not in it."""
-    own = indices == np.arange(len(indices))[:, None]
-    order = np.argsort(own, axis=1, kind="stable")
-    return np.take_along_axis(indices, order[:, :-1], axis=1)

@@ -11,7 +11,8 @@ import numpy as np
 
 from gpubench.backends.base import Backend
 from gpubench.backends.choice import find_gpu
-from gpubench.timing.engines.base import Answer, Line, Now, OnCells, SkipError, Work, without_self
+from gpubench.stages.neighbors import without_self
+from gpubench.timing.engines.base import Answer, Line, Now, OnCells, SkipError, Work
 from gpubench.timing.ladder import Case
 from gpubench.timing.results import KMEANS, KNN
 

@@ -15,8 +15,9 @@ from gpubench.backends.base import Backend
 from gpubench.backends.cpu.backend import CpuBackend
 from gpubench.backends.cpu.threads import thread_count
 from gpubench.memory import format_bytes
+from gpubench.stages.neighbors import without_self
 from gpubench.timing import baselines
-from gpubench.timing.engines.base import Answer, Line, Now, OnCells, SkipError, Work, without_self
+from gpubench.timing.engines.base import Answer, Line, Now, OnCells, SkipError, Work
 from gpubench.timing.engines.scikit_stages import Observer
 from gpubench.timing.ladder import Case
 from gpubench.timing.results import KMEANS, KNN, LOOP, SWEEP
