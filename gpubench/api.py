@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from gpubench.backends.choice import choose_backend
 from gpubench.data.dataset import from_arrays
 from gpubench.grid.cluster import ClusterJob
 from gpubench.grid.folder import claim_folder
@@ -13,6 +12,7 @@ from gpubench.grid.job import Job, prepare
 from gpubench.grid.results import SweepResult
 from gpubench.grid.settings import Settings
 from gpubench.report.pages import reporting
+from gpubench.stages.tuner import tuned_backend
 
 
 def sweep(
@@ -77,7 +77,7 @@ def sweep(
     for note in dataset.notes:  # a DataFrame's text or label column was left out, say
         warnings.warn(note, stacklevel=2)
     if client is None:
-        job = Job(*prepare(dataset, settings), choose_backend(backend))
+        job = Job(*prepare(dataset, settings), tuned_backend(backend))
     else:
         job = ClusterJob(*prepare(dataset, settings), client, backend)
     if out is None:

@@ -10,3 +10,7 @@ class InputError(ValueError):
 
 class SolverError(RuntimeError):
     """A computation missed its own accuracy check, so its result was thrown away."""
+
+
+class DeviceError(RuntimeError):
+    """The GPU has stopped working or gave a wrong result, so nothing more should run on it."""

@@ -1,74 +1,46 @@
-// Shortest paths by Bellman-Ford with a source in each lane: the twin of the CPU's kernel.
+// One sweep of Bellman-Ford, with a source in each lane.
 //
-// A warp owns 32 sources, which are 32 columns of out[node][source], so every read of a distance is
-// coalesced and a lane touches no column but its own. It relaxes the nodes in place, in the given
-// order, forwards and backwards by turns, until nothing changes.
+// A warp owns 32 nodes for a group of 32 sources, which are 32 columns of distances[node][source],
+// so every read of a distance is coalesced. It visits only the nodes that are stale: a neighbour
+// got nearer to one of those sources in the last sweep. Distances change in place, and rounded
+// addition is monotone, so the sweeps end at the same bits in any order of the warps.
 //
-// The graph's rows come in that order: `nodes` names each, and `target_groups` says in which group
-// of 32 rows an edge ends. Dynamic shared memory holds, for each warp, a bit for each group that is
-// stale: a neighbour of one of its nodes has got nearer since its last visit.
+// `stale` and `next_stale` hold a bit for each node, [group][word]; this sweep clears the first.
 #include "common.cuh"
 
 template <class T>
 __global__ void __launch_bounds__(THREADS, 4)
-    bellman_ford(const int* __restrict__ starts, const int* __restrict__ targets,
-                 const T* __restrict__ lengths, const int* __restrict__ target_groups,
-                 const int* __restrict__ nodes, const int* __restrict__ sources, int n, int m,
-                 T* out) {
-    extern __shared__ unsigned stale_groups[];
-    const int lane = threadIdx.x % WARP, warp = threadIdx.x / WARP;
-    // Neighbouring warps go to different blocks, so that few sources still fill the card.
-    const int column = (warp * gridDim.x + blockIdx.x) * WARP + lane;
-    if (column - lane >= m) return;
-    const bool active = column < m;
-    const int groups = (n + WARP - 1) / WARP, words = (groups + WARP - 1) / WARP;
-    unsigned* stale = stale_groups + warp * words;
-    T* distance = out + column;
+    bellman_ford(int first_block, const int* __restrict__ starts, const int* __restrict__ targets,
+                 const T* __restrict__ lengths, int n, int m, unsigned* stale, unsigned* next_stale,
+                 T* distances) {
+    using Key = typename Bits<T>::type;
+    // Consecutive blocks share their sources, whose distances then stay in the cache.
+    const int block = first_block + blockIdx.x, lane = threadIdx.x % WARP;
+    const int words = blocks_for(n, WARP), group = block / blocks_for(n, THREADS);
+    const int word = block % blocks_for(n, THREADS) * WARPS + threadIdx.x / WARP;
+    if (word >= words) return;
+    stale += i64(group) * words;
+    next_stale += i64(group) * words;
+    // Lanes past the last source repeat it.
+    Key* distance = reinterpret_cast<Key*>(distances) + min(group * WARP + lane, m - 1);
+    const volatile Key* latest = distance;
 
-    for (int word = lane; word < words; word += WARP) stale[word] = ALL_LANES;
-    if (active) {
-        const int source = sources[column];
-        for (int node = 0; node < n; ++node) {
-            distance[i64(node) * m] = node == source ? T(0) : infinity<T>();
-        }
-    }
-
-    for (bool forwards = true, changed = true; changed; forwards = !forwards) {
-        changed = false;
-        for (int step = 0; step < groups; ++step) {
-            const int group = forwards ? step : groups - 1 - step;
-            const unsigned bit = 1u << group % WARP;
-            __syncwarp();
-            unsigned word = 0;
-            if (lane == 0) {
-                word = stale[group / WARP];
-                stale[group / WARP] = word & ~bit;
-            }
-            __syncwarp();
-            if (!(__shfl_sync(ALL_LANES, word, 0) & bit)) continue;
-
-            const int size = min(WARP, n - group * WARP);
-            for (int member = 0; member < size; ++member) {
-                const int row = group * WARP + (forwards ? member : size - 1 - member);
-                const int first = starts[row], end = starts[row + 1];
-                bool nearer = false;
-                if (active) {
-                    T& own = distance[i64(nodes[row]) * m];
-                    const T before = own;
-                    T best = before;
+    unsigned left = lane == 0 ? stale[word] : 0;
+    if (left) stale[word] = 0;
+    for (left = __shfl_sync(ALL_LANES, left, 0); left; left &= left - 1) {
+        const int node = word * WARP + __ffs(left) - 1;
+        if (node >= n) return;
+        const int first = starts[node], end = starts[node + 1];
+        const T before = Bits<T>::value(latest[i64(node) * m]);
+        T best = before;
 #pragma unroll 8
-                    for (int edge = first; edge < end; ++edge) {
-                        best = fmin(best, distance[i64(targets[edge]) * m] + lengths[edge]);
-                    }
-                    nearer = best < before;
-                    if (nearer) own = best;
-                }
-                if (!__any_sync(ALL_LANES, nearer)) continue;
-                changed = true;
-                for (int edge = first + lane; edge < end; edge += WARP) {
-                    atomicOr(&stale[target_groups[edge] / WARP], 1u << target_groups[edge] % WARP);
-                }
-            }
+        for (int edge = first; edge < end; ++edge) {
+            best = fmin(best, Bits<T>::value(latest[i64(targets[edge]) * m]) + lengths[edge]);
+        }
+        if (!__any_sync(ALL_LANES, best < before)) continue;
+        atomicMin(&distance[i64(node) * m], Bits<T>::of(best));
+        for (int edge = first + lane; edge < end; edge += WARP) {
+            atomicOr(&next_stale[targets[edge] / WARP], 1u << targets[edge] % WARP);
         }
     }
 }

@@ -1,4 +1,8 @@
 // What every kernel shares. NVRTC has no standard headers, so the little we need is here.
+//
+// A kernel's blocks are numbered along one axis, and its first argument is the number of the
+// launch's first block. So the launcher can spread any job over several short launches. No kernel
+// takes dynamic shared memory, so a launch that is legal for small data is legal for any.
 
 using i64 = long long;  // offsets into an n x n matrix pass 32 bits at n = 46,341
 using u64 = unsigned long long;
@@ -7,6 +11,10 @@ constexpr int WARP = 32;
 constexpr int THREADS = 256;  // every kernel's block size
 constexpr int WARPS = THREADS / WARP;
 constexpr unsigned ALL_LANES = 0xffffffffu;
+
+__device__ __forceinline__ int blocks_for(int count, int per_block) {
+    return (count - 1) / per_block + 1;
+}
 
 // A number's bits as an integer. Those of non-negative numbers sort as the numbers do.
 template <class T> struct Bits;

@@ -1,17 +1,19 @@
-// Squared Euclidean distances as direct sums of squared differences, in feature order.
-// Nothing cancels, whatever the data's offset, and equal rows are at exactly 0.
+// What the neighbour search computes between every query and every point.
 #include "common.cuh"
 #include "tile.cuh"
 
-// out[i][j] = |queries[i] - points[j]|^2. A block owns a tile of out: see tile.cuh.
-template <class T, int PATCH, int SLICE_BYTES>
-__global__ void __launch_bounds__(THREADS, (TILE_BLOCKS<T, PATCH>))
-    squared_distances(const T* __restrict__ queries, const T* __restrict__ points, int m, int n,
-                      int p, T* __restrict__ out) {
+// A block owns a tile of the m x n pairs (see tile.cuh). It folds each pair's p features in order,
+// and hands the result to `use(row, column, value)`.
+template <class T, int PATCH, int SLICE_BYTES, class Fold, class Use>
+__device__ __forceinline__ void fold_pairs(int block, const T* __restrict__ queries,
+                                           const T* __restrict__ points, int m, int n, int p,
+                                           Fold fold, Use use) {
     using Operand = Slice<T, PATCH, SLICE_BYTES>;
     constexpr int TILE = Operand::TILE, DEPTH = Operand::DEPTH;
     __shared__ Operand query_slice, point_slice;
-    const int first_row = blockIdx.y * TILE, first_column = blockIdx.x * TILE;
+    // Consecutive blocks share their points, so only the queries need to stay in the cache.
+    const int row_tiles = blocks_for(m, TILE);
+    const int first_row = block % row_tiles * TILE, first_column = block / row_tiles * TILE;
 
     T patch[PATCH][PATCH] = {};
     for (int first_feature = 0; first_feature < p; first_feature += DEPTH) {
@@ -19,7 +21,7 @@ __global__ void __launch_bounds__(THREADS, (TILE_BLOCKS<T, PATCH>))
         if (feature < p) {
 #pragma unroll 4
             for (int place = threadIdx.x / DEPTH; place < TILE; place += THREADS / DEPTH) {
-                // Places past the edge repeat the last row; their results are not stored.
+                // Places past the edge repeat the last row; their results are not used.
                 const i64 row = min(first_row + place, m - 1);
                 const i64 column = min(first_column + place, n - 1);
                 query_slice.put(step, place, queries[row * p + feature]);
@@ -27,8 +29,7 @@ __global__ void __launch_bounds__(THREADS, (TILE_BLOCKS<T, PATCH>))
             }
         }
         __syncthreads();
-        fold_slices(patch, query_slice, point_slice, min(DEPTH, p - first_feature),
-                    [](T sum, T a, T b) { return add_square(sum, a - b); });
+        fold_slices(patch, query_slice, point_slice, min(DEPTH, p - first_feature), fold);
         __syncthreads();
     }
 
@@ -37,18 +38,62 @@ __global__ void __launch_bounds__(THREADS, (TILE_BLOCKS<T, PATCH>))
 #pragma unroll
         for (int j = 0; j < PATCH; ++j) {
             const int row = first_row + tile_row(i), column = first_column + tile_column(j);
-            if (row < m && column < n) out[i64(row) * n + column] = patch[i][j];
+            if (row < m && column < n) use(row, column, patch[i][j]);
         }
     }
+}
+
+// out[i][j] = |queries[i] - points[j]|^2, as a direct sum. Nothing cancels, whatever the data's
+// offset, and equal rows are at exactly 0.
+template <class T, int PATCH, int SLICE_BYTES>
+__global__ void __launch_bounds__(THREADS, (TILE_BLOCKS<T, PATCH>))
+    squared_distances(int first_block, const T* __restrict__ queries, const T* __restrict__ points,
+                      int m, int n, int p, T* __restrict__ out) {
+    fold_pairs<T, PATCH, SLICE_BYTES>(
+        first_block + blockIdx.x, queries, points, m, n, p,
+        [](T sum, T a, T b) { return add_square(sum, a - b); },
+        [=](int row, int column, T value) { out[i64(row) * n + column] = value; });
+}
+
+// out[i][j] = queries[i] . points[j]. The search's proof needs float's own rounding, which a
+// library may have been told to trade for speed.
+template <int PATCH, int SLICE_BYTES>
+__global__ void __launch_bounds__(THREADS, (TILE_BLOCKS<float, PATCH>))
+    products(int first_block, const float* __restrict__ queries, const float* __restrict__ points,
+             int m, int n, int p, float* __restrict__ out) {
+    fold_pairs<float, PATCH, SLICE_BYTES>(
+        first_block + blockIdx.x, queries, points, m, n, p,
+        [](float sum, float a, float b) { return fma(a, b, sum); },
+        [=](int row, int column, float value) { out[i64(row) * n + column] = value; });
+}
+
+// The same products, but only those up to their query's limit are kept, in any order, so nothing
+// of size m x n is written. `counts` starts at 0, and goes on counting past `capacity`.
+template <int PATCH, int SLICE_BYTES>
+__global__ void __launch_bounds__(THREADS, (TILE_BLOCKS<float, PATCH>))
+    products_up_to(int first_block, const float* __restrict__ queries,
+                   const float* __restrict__ points, const float* __restrict__ limits, int m, int n,
+                   int p, int capacity, int* __restrict__ counts, int* __restrict__ columns,
+                   float* __restrict__ values) {
+    fold_pairs<float, PATCH, SLICE_BYTES>(
+        first_block + blockIdx.x, queries, points, m, n, p,
+        [](float sum, float a, float b) { return fma(a, b, sum); },
+        [=](int row, int column, float value) {
+            if (!(value <= __ldg(limits + row))) return;
+            const int slot = atomicAdd(counts + row, 1);
+            if (slot >= capacity) return;
+            columns[i64(row) * capacity + slot] = column;
+            values[i64(row) * capacity + slot] = value;
+        });
 }
 
 // out[i][j] = |queries[i] - points[listed[i][j]]|^2, to the same bits as squared_distances.
 // A thread owns one pair, since the order of the sum is fixed.
 __global__ void __launch_bounds__(THREADS)
-    listed_distances(const double* __restrict__ queries, const double* __restrict__ points,
-                     const int* __restrict__ listed, int m, int k, int p,
-                     double* __restrict__ out) {
-    const i64 pair = i64(blockIdx.x) * THREADS + threadIdx.x;
+    listed_distances(int first_block, const double* __restrict__ queries,
+                     const double* __restrict__ points, const int* __restrict__ listed, int m,
+                     int k, int p, double* __restrict__ out) {
+    const i64 pair = i64(first_block + blockIdx.x) * THREADS + threadIdx.x;
     if (pair >= i64(m) * k) return;
     const double* query = queries + pair / k * p;
     const double* point = points + i64(listed[pair]) * p;

@@ -1,4 +1,4 @@
-// Blocked Floyd-Warshall for a batch of undirected graphs; blockIdx.z is the graph.
+// Blocked Floyd-Warshall for a batch of undirected graphs.
 //
 // A round admits PIVOTS more nodes as way points, in three launches:
 //   pivot   closes the distances among those nodes;
@@ -18,14 +18,23 @@ template <class T> __device__ __forceinline__ T upper_entry(const T* matrix, int
     return max(a, b) < n ? matrix[i64(min(a, b)) * n + max(a, b)] : infinity<T>();
 }
 
+// A block's place, where each graph has `rows` x `columns` blocks.
+struct Place {
+    i64 graph;
+    int row, column;
+    __device__ Place(unsigned block, unsigned rows, unsigned columns)
+        : graph(block / columns / rows), row(block / columns % rows), column(block % columns) {}
+};
+
 // A block owns a graph's square of pivots, and a thread STRIP rows of one column, in registers.
 // Each step needs only the way point's row, which by symmetry is also its column.
 template <class T>
 __global__ void __launch_bounds__(THREADS)
-    floyd_warshall_pivot(const T* __restrict__ matrices, int n, int first_pivot,
+    floyd_warshall_pivot(int first_block, const T* __restrict__ matrices, int n, int first_pivot,
                          T* __restrict__ squares) {
     __shared__ T way_rows[2][PIVOTS];  // alternating between two saves a barrier a step
-    const T* matrix = matrices + i64(blockIdx.z) * n * n;
+    const i64 graph = first_block + blockIdx.x;
+    const T* matrix = matrices + graph * n * n;
     const int column = threadIdx.x % PIVOTS, first_row = threadIdx.x / PIVOTS * STRIP;
 
     T strip[STRIP];
@@ -46,7 +55,7 @@ __global__ void __launch_bounds__(THREADS)
             }
         }
     }
-    T* square = squares + i64(blockIdx.z) * PIVOTS * PIVOTS;
+    T* square = squares + graph * PIVOTS * PIVOTS;
 #pragma unroll
     for (int i = 0; i < STRIP; ++i) square[(first_row + i) * PIVOTS + column] = strip[i];
 }
@@ -55,11 +64,13 @@ __global__ void __launch_bounds__(THREADS)
 // width is a whole number of tiles, so that the update needs no bounds checks to read it.
 template <class T>
 __global__ void __launch_bounds__(THREADS)
-    floyd_warshall_panel(const T* __restrict__ matrices, const T* __restrict__ squares, int n,
-                         int first_pivot, T* __restrict__ panels) {
+    floyd_warshall_panel(int first_block, const T* __restrict__ matrices,
+                         const T* __restrict__ squares, int n, int first_pivot, int width,
+                         T* __restrict__ panels) {
     __shared__ T before[PIVOTS][PIVOTS + 1];
-    const T* matrix = matrices + i64(blockIdx.z) * n * n;
-    const int first_column = blockIdx.x * PIVOTS, width = gridDim.x * PIVOTS;
+    const Place block(first_block + blockIdx.x, 1, width / PIVOTS);
+    const T* matrix = matrices + block.graph * n * n;
+    const int first_column = block.column * PIVOTS;
     const int column = threadIdx.x % PIVOTS, first_row = threadIdx.x / PIVOTS * STRIP;
 
     // Left of the pivots the entries are stored transposed; the lanes follow memory either way.
@@ -73,7 +84,7 @@ __global__ void __launch_bounds__(THREADS)
     __syncthreads();
 
     const Quad<T>* square =
-        reinterpret_cast<const Quad<T>*>(squares + i64(blockIdx.z) * PIVOTS * PIVOTS);
+        reinterpret_cast<const Quad<T>*>(squares + block.graph * PIVOTS * PIVOTS);
     T strip[STRIP];
 #pragma unroll
     for (int i = 0; i < STRIP; ++i) strip[i] = infinity<T>();
@@ -87,7 +98,7 @@ __global__ void __launch_bounds__(THREADS)
             for (int j = 0; j < 4; ++j) strip[i + j] = fmin(strip[i + j], to_way.at[j] + onward);
         }
     }
-    T* panel = panels + i64(blockIdx.z) * PIVOTS * width + first_column;
+    T* panel = panels + block.graph * PIVOTS * width + first_column;
 #pragma unroll
     for (int i = 0; i < STRIP; ++i) panel[(first_row + i) * width + column] = strip[i];
 }
@@ -95,15 +106,18 @@ __global__ void __launch_bounds__(THREADS)
 // A block owns a tile on or above the diagonal: see tile.cuh.
 template <class T, int PATCH, int SLICE_BYTES>
 __global__ void __launch_bounds__(THREADS, (TILE_BLOCKS<T, PATCH>))
-    floyd_warshall_update(const T* __restrict__ panels, int n, T* __restrict__ matrices) {
-    if (blockIdx.x < blockIdx.y) return;
+    floyd_warshall_update(int first_block, const T* __restrict__ panels, int n, int width,
+                          T* __restrict__ matrices) {
     using Operand = Slice<T, PATCH, SLICE_BYTES>;
     constexpr int TILE = Operand::TILE, DEPTH = Operand::DEPTH;
     __shared__ Operand to_way, from_way;
-    const int first_row = blockIdx.y * TILE, first_column = blockIdx.x * TILE;
-    const int rows = n - first_row, columns = n - first_column, width = gridDim.x * TILE;
-    const T* panel = panels + i64(blockIdx.z) * PIVOTS * width;
-    T* tile = matrices + (i64(blockIdx.z) * n + first_row) * n + first_column;
+    const Place block(first_block + blockIdx.x, width / TILE, width / TILE);
+    if (block.column < block.row) return;
+    // Everything is counted from the tile's place on the diagonal, which saves a scarce register.
+    const int first_row = block.row * TILE, shift = (block.column - block.row) * TILE;
+    const int rows = n - first_row, columns = rows - shift;
+    const T* panel = panels + block.graph * PIVOTS * width + first_row;
+    T* tile = matrices + (block.graph * n + first_row) * n + first_row + shift;
 
     T patch[PATCH][PATCH];
 #pragma unroll
@@ -120,8 +134,8 @@ __global__ void __launch_bounds__(THREADS, (TILE_BLOCKS<T, PATCH>))
 #pragma unroll 4
         for (int step = threadIdx.x / TILE; step < DEPTH; step += THREADS / TILE) {
             const T* way_row = panel + (first_way + step) * width;
-            to_way.put(step, place, way_row[first_row + place]);
-            from_way.put(step, place, way_row[first_column + place]);
+            to_way.put(step, place, way_row[place]);
+            from_way.put(step, place, way_row[shift + place]);
         }
         __syncthreads();
         fold_slices(patch, to_way, from_way, DEPTH,
@@ -140,11 +154,13 @@ __global__ void __launch_bounds__(THREADS, (TILE_BLOCKS<T, PATCH>))
 
 // Copies the upper triangle to the lower. A block owns a square below the diagonal, and turns it
 // in shared memory so that reads and writes are both coalesced.
-template <class T> __global__ void __launch_bounds__(THREADS) mirror_upper(int n, T* matrices) {
-    if (blockIdx.x > blockIdx.y) return;
+template <class T>
+__global__ void __launch_bounds__(THREADS) mirror_upper(int first_block, int n, T* matrices) {
+    const Place block(first_block + blockIdx.x, blocks_for(n, PIVOTS), blocks_for(n, PIVOTS));
+    if (block.column > block.row) return;
     __shared__ T square[PIVOTS][PIVOTS + 1];
-    T* matrix = matrices + i64(blockIdx.z) * n * n;
-    const int first_row = blockIdx.y * PIVOTS, first_column = blockIdx.x * PIVOTS;
+    T* matrix = matrices + block.graph * n * n;
+    const int first_row = block.row * PIVOTS, first_column = block.column * PIVOTS;
     const int across = threadIdx.x % PIVOTS;
 
     for (int down = threadIdx.x / PIVOTS; down < PIVOTS; down += STRIPS) {

@@ -47,14 +47,15 @@ template <class Key> struct Prefix {
 
 template <class T>
 __global__ void __launch_bounds__(THREADS)
-    select_smallest(const T* __restrict__ values, int n, int k, int* gathered,
+    select_smallest(int first_block, const T* __restrict__ values, int n, int k, int* gathered,
                     int* __restrict__ out) {
     using Key = typename Bits<T>::type;
     __shared__ int bins[RADIX], warp_totals[WARPS];
     __shared__ int chosen_digit, chosen_size, still_wanted, gathered_count;
-    values += i64(blockIdx.x) * n;
-    gathered += i64(blockIdx.x) * k;
-    out += i64(blockIdx.x) * k;
+    const i64 row = first_block + blockIdx.x;
+    values += row * n;
+    gathered += row * k;
+    out += row * k;
     const int lane = threadIdx.x % WARP, warp = threadIdx.x / WARP;
 
     bins[threadIdx.x] = 0;

@@ -3,10 +3,10 @@
 
 // out = sparse @ dense, where dense has `width` columns. A thread owns one entry of out.
 __global__ void __launch_bounds__(THREADS)
-    sparse_product(const int* __restrict__ starts, const int* __restrict__ columns,
+    sparse_product(int first_block, const int* __restrict__ starts, const int* __restrict__ columns,
                    const double* __restrict__ values, const double* __restrict__ dense, int rows,
                    int width, double* __restrict__ out) {
-    const i64 entry = i64(blockIdx.x) * THREADS + threadIdx.x;
+    const i64 entry = i64(first_block + blockIdx.x) * THREADS + threadIdx.x;
     if (entry >= i64(rows) * width) return;
     const int row = entry / width, column = entry % width, end = starts[row + 1];
     double sum = 0;
@@ -17,15 +17,17 @@ __global__ void __launch_bounds__(THREADS)
     out[entry] = sum;
 }
 
-// out += A' @ A, dense, for a square A given with its transpose. A warp owns a row of out and adds
-// one row of A to it at a time; a row's columns are distinct, so its lanes never collide.
+// out += `rows` rows of A' @ A, dense, for a square A given with those rows of its transpose. A warp
+// owns a row of out and adds one row of A to it at a time; a row's columns are distinct, so its
+// lanes never collide.
 __global__ void __launch_bounds__(THREADS)
-    sparse_gram(const int* __restrict__ starts, const int* __restrict__ columns,
+    sparse_gram(int first_block, const int* __restrict__ starts, const int* __restrict__ columns,
                 const double* __restrict__ values, const int* __restrict__ transposed_starts,
                 const int* __restrict__ transposed_columns,
-                const double* __restrict__ transposed_values, int n, double* out) {
-    const int row = blockIdx.x * WARPS + threadIdx.x / WARP, lane = threadIdx.x % WARP;
-    if (row >= n) return;
+                const double* __restrict__ transposed_values, int rows, int n, double* out) {
+    const int row = (first_block + blockIdx.x) * WARPS + threadIdx.x / WARP;
+    const int lane = threadIdx.x % WARP;
+    if (row >= rows) return;
     out += i64(row) * n;
     for (int outer = transposed_starts[row]; outer < transposed_starts[row + 1]; ++outer) {
         const int added_row = transposed_columns[outer], end = starts[added_row + 1];

@@ -65,9 +65,8 @@ STEPS = (
     _measuring("sparse", 20),
     _measuring("kmeans", 30),
     _measuring("sweep", 90),
+    _measuring("large", 120),
     _testing("other-tests", 150, "tests", "--ignore=tests/kernels", "--ignore=tests/data"),
-    _measuring("large", 70),
-    _measuring("tuning", 50),
 )
 
 

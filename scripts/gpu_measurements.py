@@ -2,25 +2,27 @@
 
 import json
 import sys
+import time
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
+from unittest import mock
 
 import numpy as np
 from scipy.sparse import csr_array
 
 import gpubench
 from gpubench.backends.base import GEODESIC_ALGORITHMS
-from gpubench.backends.choice import check_gpu, find_gpu
+from gpubench.backends.choice import examine, find_gpu
 from gpubench.backends.cpu.backend import CpuBackend
-from gpubench.backends.cuda import catalog
 from gpubench.backends.cuda.backend import CudaBackend
 from gpubench.backends.cuda.nvml import watch
 from gpubench.data.synthetic import paper_shaped
-from gpubench.methods import get_method
-from gpubench.methods.base import Parameters
-from gpubench.stages.graph import connected_graph
+from gpubench.stages import audit
+from gpubench.stages.graph import connected_edges
+from gpubench.stages.tuner import Tuner, tuned_backend
 from gpubench.stages.workspace import Workspace
 from gpubench.timing.sampling import Policy, Samples, measure
 from scripts import stock_cupy as stock
@@ -28,7 +30,7 @@ from scripts import stock_cupy as stock
 Row = dict[str, Any]
 Work = Callable[[], Any]
 Checks = Iterator[tuple[str, Callable[[], Row]]]
-_BRISK = Policy(budget=2.0, patience=0.2)
+_BRISK, _ONCE = Policy(budget=2.0, patience=0.2), Policy(most=1, warm_up=False)
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,9 @@ class Sizes:
     kernel: int = 4096
     floyd_warshall: int = 16_384
     isomap: int = 100_000
+    lle: int = 50_000
+    landmark_isomap: int = 1_000_000
+    landmarks: int = 1000
     grid: tuple[tuple[str, Any], ...] = ()  # keywords that shrink the sweep
     policy: Policy = _BRISK
 
@@ -54,12 +59,18 @@ class Bench:
 
     def self_check(self) -> Checks:
         def check() -> Row:
-            faults = [
-                f"{name}, {dtype}: {fault}" for name, dtype, fault in check_gpu(self.gpu) if fault
-            ]
-            return {"status": "failed" if faults else "ok", "failures": faults}
+            start = time.perf_counter()
+            tuned, outcomes = examine(self.gpu, Tuner().measure)
+            faults = [f"{name}, {dtype}: {fault}" for name, dtype, fault in outcomes if fault]
+            return {
+                "status": "failed" if faults else "ok",
+                "seconds": time.perf_counter() - start,
+                "note": " ".join(tuned.tuning.sentences().values()),
+                "failures": faults,
+                "tuning": tuned.choices(),
+            }
 
-        yield "every kernel against the CPU", check
+        yield "every kernel against the CPU, and tuning", check
 
     def neighbors(self) -> Checks:
         gpu, xp = self.gpu, self.xp
@@ -82,6 +93,14 @@ class Bench:
             partial(stock.listed_distances, points),
         )
         yield "listed distances", self._against(partial(ours, listed), partial(theirs, listed))
+        terms = points.astype("float32")
+        yield (
+            "shortlist",
+            self._against(
+                lambda: gpu.shortlist(terms, terms, 18)[1],
+                partial(stock.shortlist_cutoffs, xp, terms, 18),
+            ),
+        )
         for count in 18, k:
             selecting = self._against(
                 partial(gpu.select_smallest, narrow, count),
@@ -112,24 +131,27 @@ class Bench:
         )
 
     def kmeans(self) -> Checks:
-        X = paper_shaped(self.sizes.paper).X[:, :40]
-        points = self.gpu.to_device(X - X.mean(axis=0), "float32")
-        table, draws = self.gpu.to_device(points.T), np.random.default_rng(0).random((10, 14, 4))
-        checked = self._against(
-            lambda: self.gpu.kmeans(
-                table, np.zeros(10, int), np.full(10, 40), draws
-            ).inertias.mean(),
-            lambda: np.mean([stock.kmeans_inertia(self.xp, points, one) for one in draws]),
-            tolerance=0.01,
-        )
-        yield "10 restarts of one cell", checked
+        draws = np.random.default_rng(0).random((10, 14, 4))
+
+        def ours(table: Any) -> Any:
+            return self.gpu.kmeans(table, np.zeros(10, int), np.full(10, 40), draws).inertias.mean()
+
+        def theirs(points: Any) -> Any:
+            return np.mean([stock.kmeans_inertia(self.xp, points, one) for one in draws])
+
+        for n in self.sizes.paper, self.sizes.isomap:
+            X = paper_shaped(n).X[:, :40]
+            points = self.gpu.to_device(X - X.mean(axis=0), "float32")
+            both = partial(ours, self.gpu.to_device(points.T)), partial(theirs, points)
+            yield f"10 restarts, n={n:,}", self._against(*both, tolerance=0.01)
 
     def sweep(self) -> Checks:
         data = paper_shaped(self.sizes.paper)
+        run = partial(gpubench.sweep, data.X, data.labels, **dict(self.sizes.grid))
 
         def compare() -> Row:
-            run = partial(gpubench.sweep, data.X, data.labels, **dict(self.sizes.grid))
-            gpu, cpu = [run(backend="cuda"), run(backend="cuda")][1], run(backend="cpu")
+            timed = [self._time(partial(run, backend=name)) for name in ("cuda", "cpu")]
+            gpu, cpu = (one.output for one in timed)
             gaps = [
                 abs(ours.accuracy - theirs.accuracy)
                 for ours, theirs in zip(gpu.cells, cpu.cells, strict=True)
@@ -141,69 +163,68 @@ class Bench:
                 same and all(cell.status != "failed" for cell in gpu.cells) and np.mean(gaps) < 0.01
             )
             return {
-                "status": _status(agrees, gpu.run["seconds"] < 1),
-                "seconds": gpu.run["seconds"],
-                "against_seconds": cpu.run["seconds"],
+                "status": _status(agrees, timed[0].median < 1),
+                "seconds": timed[0].median,
+                "against_seconds": timed[1].median,
+                "samples": [one.seconds for one in timed],
                 "note": f"target 1 s; accuracies differ by {np.mean(gaps):.4f} on average",
                 "stages": {"cuda": gpu.stage_seconds(), "cpu": cpu.stage_seconds()},
             }
 
-        yield "the paper grid's cells, against the CPU", compare
+        def spot_checks() -> Row:
+            spent: list[float] = []
+
+            def timed(check: Callable[..., None], *given: Any) -> None:
+                start = time.perf_counter()
+                check(*given)
+                spent.append(time.perf_counter() - start)
+
+            with ExitStack() as patches:
+                for name in "check_neighbors", "check_geodesics", "check_clusters":
+                    spy = partial(timed, getattr(audit, name))
+                    patches.enter_context(mock.patch.object(audit, name, spy))
+                whole = self._time(partial(run, backend="cuda"), _ONCE).median
+            note = f"{sum(spent) / whole:.1%} of the sweep; target 2%"
+            status = _status(spent, sum(spent) < 0.02 * whole)
+            return {"status": status, "seconds": sum(spent), "note": note}
+
+        yield "the default grid's wall time, against the CPU", compare
+        yield "its spot checks on the host", spot_checks
 
     def large(self) -> Checks:
+        sizes = self.sizes
+
         def floyd_warshall() -> Row:
-            n = self.sizes.floyd_warshall
+            n = sizes.floyd_warshall
             graph = self._graph(n, 10)
             timed = self._time(partial(_paths, self.gpu, graph, "floyd-warshall"))
             rate, right = n**3 / timed.median, self._paths_are_right(graph, timed.output)
             note = f"{rate:.2e} relaxations a second; target 9e12"
             return {"status": _status(right, rate >= 9e12), "seconds": timed.median, "note": note}
 
-        def isomap() -> Row:
-            X = paper_shaped(self.sizes.isomap).X.astype("float32")
-            fit = gpubench.Isomap(n_neighbors=10, n_components=10, backend="cuda").fit_transform
-            fit(X[:3000])
-            timed = self._time(lambda: fit(X), Policy(most=1, warm_up=False))
-            status = _status(np.isfinite(timed.output).all(), timed.median < 20)
-            return {"status": status, "seconds": timed.median, "note": "target 20 s"}
+        def fit(estimator: Any, n: int, p: int, target: float | None, **options: Any) -> Row:
+            """The fit checks its own residuals, and samples of its neighbours and geodesics."""
+            X = paper_shaped(n).X[:, :p].astype("float32")
+            model = estimator(n_neighbors=10, n_components=10, backend="cuda", **options)
+            model.fit(X[:12_000])
+            timed = self._time(lambda: model.fit_transform(X), _ONCE)
+            status = _status(np.isfinite(timed.output).all(), timed.median < (target or np.inf))
+            note = f"target {target} s" if target else ""
+            return {"status": status, "seconds": timed.median, "note": note}
 
-        yield f"floyd-warshall, n={self.sizes.floyd_warshall:,}", floyd_warshall
-        yield f"exact Isomap, n={self.sizes.isomap:,}", isomap
-
-    def tuning(self) -> Checks:
-        """Each line sets an alternative against the default, so a ratio over 1 is a gain."""
-        graph = self._graph(self.sizes.floyd_warshall, 10)
-        points = self.gpu.to_device(paper_shaped(self.sizes.kernel).X)
-        against = partial(self._against, target=False)
-        for tuning in catalog.ALTERNATIVES:
-            both, tile = (CudaBackend(tuning), self.gpu), f"{tuning.tile} x {tuning.slice_bytes} B"
-            yield (
-                f"distances, tile {tile}",
-                against(*(partial(one.squared_distances, points, points) for one in both)),
-            )
-            for algorithm, size in (
-                ("floyd-warshall", f"tile {tile}"),
-                ("dijkstra", f"team {tuning.team}"),
-            ):
-                yield (
-                    f"{algorithm}, {size}",
-                    against(*(partial(_paths, one, graph, algorithm) for one in both)),
-                )
-        for algorithm in "bellman-ford", "floyd-warshall":
-            paths = (partial(_paths, self.gpu, graph, name) for name in (algorithm, "dijkstra"))
-            yield f"{algorithm} against dijkstra", against(*paths)
-        for method in "isomap", "lle":
-            fits = (partial(self._eigenvalues, method, limit) for limit in (0, sys.maxsize))
-            yield f"{method}, Lanczos against dense", against(*fits)
-
-    def _eigenvalues(self, method: str, dense_limit: int) -> np.ndarray:
-        self.gpu.dense_eigen_limit, n = dense_limit, self.sizes.paper
-        work = Workspace(self.gpu, paper_shaped(n).X, "float32")
-        return get_method(method).fit(work, Parameters(d=min(100, n // 20), k=20)).eigenvalues
+        isomap, lle = partial(fit, gpubench.Isomap), partial(fit, gpubench.LocallyLinearEmbedding)
+        yield f"floyd-warshall, n={sizes.floyd_warshall:,}", floyd_warshall
+        yield f"exact Isomap, n={sizes.isomap:,}", partial(isomap, sizes.isomap, 144, 20)
+        yield f"LLE, n={sizes.lle:,}", partial(lle, sizes.lle, 144, None)
+        yield (
+            f"landmark Isomap, {sizes.landmark_isomap:,} x 50",
+            partial(isomap, sizes.landmark_isomap, 50, 30, n_landmarks=sizes.landmarks),
+        )
 
     def _graph(self, n: int, k: int) -> csr_array:
         work = Workspace(self.gpu, paper_shaped(n).X, "float32")
-        return connected_graph(self.gpu, work.points, work.neighbors(k))[0].astype("float32")
+        edges, _ = connected_edges(self.gpu, work.points, work.neighbors(k), "float32")
+        return CpuBackend().undirected(edges)
 
     def _paths_are_right(self, graph: csr_array, paths: Any) -> bool:
         (expected,) = CpuBackend().geodesics([graph], "dijkstra", np.array([graph.shape[0] - 1]))
@@ -255,5 +276,9 @@ def rows_of(checks: Checks) -> Iterator[Row]:
 
 
 if __name__ == "__main__":
-    for row in rows_of(getattr(Bench(find_gpu(), Sizes()), sys.argv[1].replace("-", "_"))()):
-        print(json.dumps(row), flush=True)
+    step = sys.argv[1].replace("-", "_")
+    # Later steps time the card as users get it, with the tuning that the self-check saved.
+    card: Any = find_gpu() if step in ("card", "self_check") else tuned_backend("cuda").backend
+    with card.in_use():
+        for row in rows_of(getattr(Bench(card, Sizes()), step)()):
+            print(json.dumps(row), flush=True)

@@ -2,10 +2,12 @@
 
 python -m scripts.kernel_stats [ARCH]
 
-It needs the `dev` extra, g++, and the CUDA toolkit's nvdisasm on the PATH.
+It needs the `emulation` extra and g++. Instructions are counted only if the CUDA toolkit's nvdisasm
+is on the PATH.
 """
 
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -39,19 +41,24 @@ def instructions_per_relaxation(code: str) -> float:
     return len(_INSTRUCTION.findall(loop)) / loop.count("FMNMX")
 
 
+def instruction_count(name: str, kernel: KernelResources) -> str:
+    code = assembly(kernel)
+    count = f"{len(_INSTRUCTION.findall(code)):,}"
+    if name == "floyd_warshall_update":
+        count += f" ({instructions_per_relaxation(code):.2f} a relaxation in its inner loop)"
+    return count
+
+
 def print_kernels(arch: str) -> None:
     print("| Kernel | Registers | Shared bytes | Instructions |\n|---|--:|--:|--:|")
     for kernel in catalog.KERNELS.values():
         name = kernel.instance("float32")
         used = compile_kernels(catalog.source(kernel.file), [name], arch, catalog.OPTIONS)[name]
-        code = assembly(used)
-        count = f"{len(_INSTRUCTION.findall(code)):,}"
-        if kernel.name == "floyd_warshall_update":
-            count += f" ({instructions_per_relaxation(code):.2f} a relaxation in its inner loop)"
+        count = instruction_count(kernel.name, used) if shutil.which("nvdisasm") else "no nvdisasm"
         print(f"| `{kernel.name}` | {used.registers} | {used.static_shared_bytes:,} | {count} |")
 
 
-def print_sweep_counts(n: int = 130) -> None:
+def print_sweep_counts(n: int = 2074) -> None:
     dataset, plan = prepare(paper_shaped(n), Settings.from_options(n_init=1))
     with standin.installed(checked=False) as device:
         runner = Runner(CudaBackend(), dataset, plan)

@@ -17,7 +17,6 @@ import numpy as np
 from sklearn.neighbors import NearestNeighbors
 
 import gpubench
-from gpubench.backends.choice import choose_backend
 from gpubench.cli.options import whole_numbers
 from gpubench.data.dataset import Dataset
 from gpubench.data.load import load
@@ -36,6 +35,7 @@ from gpubench.grid.verdict import HELPS
 from gpubench.methods import PAPER_METHODS, get_method
 from gpubench.report.formats import fixed, percent, points
 from gpubench.report.names import cell_name
+from gpubench.stages.tuner import tuned_backend
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "paper-claims.md"
 DIGITS = "digits"
@@ -95,7 +95,7 @@ class Claim(NamedTuple):
 def measure(dataset: Dataset, settings: Settings, backend: str) -> Evidence:
     if len(dataset.class_names) < 2:
         raise InputError(f"{dataset.source} needs labels of two classes or more; give --labels.")
-    choice = choose_backend(backend)
+    choice = tuned_backend(backend)
     job = Job(*prepare(dataset, settings), choice)
     study, X = Study(job, Sampling()), job.dataset.X
     noise = np.random.default_rng(settings.seed).standard_normal(X.shape) * X.std(axis=0)

@@ -29,6 +29,11 @@ def select_smallest(xp: Any, values: Array, k: int) -> Array:
     return xp.take_along_axis(best, order, axis=1)
 
 
+def shortlist_cutoffs(xp: Any, points: Array, k: int) -> Array:
+    products = points @ points.T
+    return xp.take_along_axis(products, select_smallest(xp, products, k)[:, -1:], axis=1)[:, 0]
+
+
 def floyd_warshall(xp: Any, graph: csr_array) -> Array:
     n, edges = graph.shape[0], graph.tocoo()
     paths = xp.full((n, n), np.inf, graph.dtype)

@@ -9,11 +9,17 @@ from hypothesis import settings
 from gpubench.backends import choice
 from gpubench.backends.cpu.backend import CpuBackend
 from gpubench.backends.cuda.backend import CudaBackend
+from gpubench.backends.cuda.tuning import DEFAULT_TUNING, TEAMS, TILES, Tuning
+from gpubench.stages.tuner import Tuner
 from tests.emulation.requirements import require
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=25)
 settings.load_profile("seeded")
 
+TUNINGS = [
+    Tuning(patch=patch, slice_bytes=size, team=team)
+    for (patch, size), team in zip(TILES, TEAMS, strict=True)
+]
 CUDA = [
     pytest.param("emulated", marks=pytest.mark.emulated),
     pytest.param("gpu", marks=pytest.mark.gpu),
@@ -83,4 +89,6 @@ def _own_record_of_passed_checks(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         folder = tmp_path_factory.mktemp("cache")
         patch.setattr(choice, "cache_folder", lambda: folder)
+        # Timings would make the tests' choice of solver vary. test_tuner.py uses the real one.
+        patch.setattr(Tuner, "measure", lambda _: DEFAULT_TUNING)
         yield

@@ -1,6 +1,7 @@
 """What the floors above may ask of a back end."""
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager
 from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
 import numpy as np
@@ -9,6 +10,8 @@ from scipy.sparse import csr_array
 # An array of the back end's own module, so on its device. `np.ndarray` always means the host.
 Array: TypeAlias = Any
 Operator: TypeAlias = Callable[[Array], Array]
+# Symmetric edge lengths in CSR form, on the host or the device: shape, indptr, indices and data.
+Graph: TypeAlias = Any
 Block = TypeVar("Block")
 
 GEODESIC_ALGORITHMS = ("floyd-warshall", "dijkstra", "bellman-ford")
@@ -22,21 +25,37 @@ class KMeansRuns(NamedTuple):
 
 
 class Backend(Protocol):
-    """An array module, a clock's barrier, and the primitives. Arrays are C-contiguous."""
+    """An array module, a clock, and the primitives. Arrays are C-contiguous."""
 
     name: str
     xp: Any
-    dense_eigen_limit: int  # up to this n, a dense eigensolver is used from the start
+    audited: bool  # whether samples of its results are checked on the host
+    dense_eigen_limit: int  # up to this n, the dense eigensolver goes before Lanczos
+    largest_dense_eigen: int  # past this n, it fails
     lanczos_block: int  # the vectors that a thin product handles at full speed
     side_by_side_limit: int  # up to this n, the fits of a batch run at once, a thread each
-    factor_copies: int  # n x n matrices held at once by `factorize`
-    block_bytes: int  # the size of a block of rows, in work that streams over them
+
+    @property
+    def block_bytes(self) -> int:
+        """The size of a block of rows, in work that streams over them."""
 
     def batch_limit(self, n: int) -> int:
         """How many values of k or gamma are worth computing together."""
 
+    def subspace_sizes(self, dtype: Any) -> range:
+        """The n at which subspace iteration goes before the other eigensolvers."""
+
     def describe(self) -> dict[str, Any]:
         """Return `device`, its name, and whatever else a timing depends on."""
+
+    def choices(self) -> dict[str, Any] | None:
+        """What was chosen by measuring this device, if anything."""
+
+    def in_use(self) -> AbstractContextManager[None]:
+        """Surrounds our work, to keep other libraries' settings out of it."""
+
+    def raise_if_lost(self, error: Exception) -> None:
+        """Raise DeviceError if, after this error, nothing more should run on the device."""
 
     def compile(self) -> None:
         """Compile now the kernels that a small trial run might not reach."""
@@ -46,7 +65,15 @@ class Backend(Protocol):
 
     def to_host(self, array: Array) -> np.ndarray: ...
 
+    def fetch(self, *arrays: Array) -> list[np.ndarray]:
+        """Bring several arrays to the host, in one wait."""
+
     def synchronize(self) -> None: ...
+
+    def mark(self) -> Any:
+        """Note, without waiting, when the device will have done all that it has been given."""
+
+    def seconds_between(self, start: Any, end: Any) -> float: ...
 
     def free_bytes(self) -> int: ...
 
@@ -56,17 +83,29 @@ class Backend(Protocol):
     def squared_distances(self, queries: Array, points: Array) -> Array:
         """(m, p), (n, p) -> (m, n), as direct sums of squared differences."""
 
+    def shortlist(self, queries: Array, points: Array, k: int) -> tuple[Array, Array]:
+        """Return the (m, k) columns of the smallest of `queries @ points.T`, in float32.
+
+        Also return a value for each row that none of its other products is under; -inf if unknown.
+        """
+
+    def shortlist_width(self, n: int, k: int) -> int:
+        """The most 4-byte values that `shortlist` holds for each query."""
+
     def listed_distances(self, queries: Array, points: Array, listed: Array) -> Array:
         """The columns `listed` (m, k) of `squared_distances` in float64, to the same bits."""
 
     def select_smallest(self, values: Array, k: int) -> Array:
         """(m, n) -> the (m, k) int32 columns of each row's smallest, ties to the lower column."""
 
-    def choose_geodesics(self, graph: csr_array, all_pairs: bool = True) -> str:
+    def undirected(self, edges: csr_array) -> Graph:
+        """Return each edge in both directions, once. A stored length of 0 is an edge."""
+
+    def choose_geodesics(self, graph: Graph, all_pairs: bool = True) -> str:
         """Name the algorithm expected to be fastest on this graph."""
 
     def geodesics(
-        self, graphs: Sequence[csr_array], algorithm: str, sources: np.ndarray | None = None
+        self, graphs: Sequence[Graph], algorithm: str, sources: np.ndarray | None = None
     ) -> list[Array]:
         """Shortest paths, (sources, n), in each of some symmetric graphs of one size and dtype.
 
@@ -91,6 +130,12 @@ class Backend(Protocol):
 
     def symmetric_product(self, rows: Array, matrix: Array) -> Array:
         """The same for a symmetric matrix, of which it may read only the lower triangle."""
+
+    def inverse_cholesky(self, matrices: Array) -> Array:
+        """Return the inverse of the lower Cholesky factor of a matrix, or of each in a stack.
+
+        One that is not positive definite gives nonsense, and no error.
+        """
 
     def partial_eigh(self, matrix: Array, first: int, count: int) -> tuple[Array, Array]:
         """Eigenvalues `first` onwards, ascending, and their vectors as rows.

@@ -5,22 +5,26 @@ import hashlib
 import json
 import os
 from collections.abc import Callable
+from dataclasses import asdict
 from importlib.util import find_spec
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from gpubench.backends import selfcheck
 from gpubench.backends.base import Backend
 from gpubench.backends.cpu.backend import CpuBackend
 from gpubench.backends.cuda import catalog
 from gpubench.backends.cuda.backend import CudaBackend
+from gpubench.backends.cuda.tuning import DEFAULT_TUNING, Tuning
 from gpubench.errors import InputError
 
 BACKENDS = ("auto", "cpu", "cuda")
 _INSTALL = (
-    'On a machine with an NVIDIA card, run pip install ".[cuda13]" in the gpubench checkout '
-    '(".[cuda12]" with a driver older than 580).'
+    "On a machine with an NVIDIA card of compute capability 7.5 or newer, run "
+    'pip install ".[cuda13]" in the gpubench checkout (".[cuda12]" with a driver older than 580).'
 )
+_OLDEST_CAPABILITY = 75
+_UNSAVED: dict[Path, Any] = {}  # with a read-only home, a card is still checked only once a process
 
 
 class Choice(NamedTuple):
@@ -37,23 +41,27 @@ class NoGpuError(InputError):
         return f"No usable GPU: {self.cause}. {self.remedy} Or choose the cpu back end."
 
 
-def choose_backend(name: str, on_check: Callable[[], None] = lambda: None) -> Choice:
-    """`on_check` is called before a card's first check, which takes some seconds."""
+def choose_backend(
+    name: str,
+    on_check: Callable[[], None] = lambda: None,
+    measure: Callable[[], Tuning | None] = lambda: None,
+) -> Choice:
+    """A card's first use takes some seconds: it calls `on_check`, the check and `measure`."""
     if name not in BACKENDS:
         raise InputError(f"The back end is {name!r}; choose one of {', '.join(BACKENDS)}.")
     if name == "cpu":
         return Choice(CpuBackend(), "as asked")
     try:
         gpu = find_gpu()
-        if not _pass_file(gpu).exists():
+        if (record := _recall(gpu)) is None:
             on_check()
-            faults = [outcome for outcome in check_gpu(gpu) if outcome.fault]
-            if faults:
-                first = faults[0]
-                cause = (
-                    f"the card failed the {first.name} check ({str(first.fault).splitlines()[0]})"
-                )
-                raise NoGpuError(cause, "Run gpubench doctor for the details.")
+            gpu, outcomes = examine(gpu, measure)
+            for check, _, fault in outcomes:
+                if fault:
+                    cause = f"the card failed the {check} check ({fault.splitlines()[0]})"
+                    raise NoGpuError(cause, "Run gpubench doctor for the details.")
+        else:
+            gpu = CudaBackend(Tuning(**record))
     except NoGpuError as error:
         if name == "cuda":
             raise
@@ -77,28 +85,53 @@ def find_gpu() -> CudaBackend:
         raise NoGpuError(
             f"CUDA finds no card or driver ({str(error).split(':')[0]})", remedy
         ) from error
+    major, minor = divmod(capability := int(gpu.describe()["compute_capability"]), 10)
+    if capability < _OLDEST_CAPABILITY:
+        cause = f"the card's compute capability is {major}.{minor}, and the kernels need 7.5"
+        raise NoGpuError(cause, "Use a card from NVIDIA's Turing generation or a later one.")
     return gpu
 
 
-def check_gpu(gpu: Backend) -> list[selfcheck.Outcome]:
-    """Run the check afresh, and remember whether it passed."""
-    outcomes, file = list(selfcheck.run_all(gpu)), _pass_file(gpu)
-    with contextlib.suppress(OSError):  # with a read-only home, the check just runs every time
+def examine(
+    gpu: CudaBackend, measure: Callable[[], Tuning | None]
+) -> tuple[CudaBackend, list[selfcheck.Outcome]]:
+    """Check a card afresh. If it passes, tune it, check it as tuned, and remember the tuning."""
+    file, outcomes = _record_file(gpu), list(selfcheck.run_all(gpu))
+    _UNSAVED.pop(file, None)
+    with contextlib.suppress(OSError):
         file.unlink(missing_ok=True)
-        if not any(outcome.fault for outcome in outcomes):
-            file.parent.mkdir(parents=True, exist_ok=True)
-            file.touch()
-    return outcomes
+    if any(outcome.fault for outcome in outcomes):
+        return gpu, outcomes
+    tuning = measure()
+    gpu = CudaBackend(tuning or DEFAULT_TUNING)
+    if catalog.all_instances(gpu.tuning) != catalog.all_instances(DEFAULT_TUNING):
+        outcomes = list(selfcheck.run_all(gpu))
+    if not any(outcome.fault for outcome in outcomes):
+        _UNSAVED[file] = asdict(gpu.tuning)
+        if tuning:  # a card that could not be measured is tried again by the next process
+            with contextlib.suppress(OSError):
+                file.parent.mkdir(parents=True, exist_ok=True)
+                file.write_text(json.dumps(_UNSAVED[file]))
+                del _UNSAVED[file]
+    return gpu, outcomes
 
 
 def cache_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "gpubench"
 
 
-def _pass_file(gpu: Backend) -> Path:
-    """A pass holds for one card, driver and CuPy, and one text of the kernels and launchers."""
+def _recall(gpu: Backend) -> dict[str, Any] | None:
+    file = _record_file(gpu)
+    try:
+        return json.loads(file.read_text())
+    except (OSError, ValueError):  # there is none, or another process is writing it
+        return _UNSAVED.get(file)
+
+
+def _record_file(gpu: Backend) -> Path:
+    """A record holds for one card, driver and CuPy, and one text of the kernels and launchers."""
     launchers = [
         file.read_text("utf-8") for file in sorted(Path(catalog.__file__).parent.glob("*.py"))
     ]
     subject = json.dumps([gpu.describe(), catalog.source_digest(), launchers])
-    return cache_folder() / f"passed-{hashlib.sha256(subject.encode()).hexdigest()[:24]}"
+    return cache_folder() / f"card-{hashlib.sha256(subject.encode()).hexdigest()[:24]}.json"

@@ -3,10 +3,9 @@
 The sizes cross each kernel's tile edges, and the data has ties, equal rows and zero-length edges.
 """
 
-import copy
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array, random_array
@@ -44,6 +43,12 @@ def _listed_distances(backend: Backend, dtype: str) -> list[Array]:
     return [backend.listed_distances(points, points, listed)]
 
 
+def _shortlist(backend: Backend, dtype: str) -> list[Array]:
+    """Enough points to be thinned first. TF32 would round their products beyond the limit."""
+    queries, points = (backend.to_device(_normal(n, 5), dtype) for n in (3, 2400))
+    return list(backend.shortlist(queries, points, 9))
+
+
 def _selection(backend: Backend, dtype: str) -> list[Array]:
     values = _normal(4, 600)
     values[2:] = values[2:].round()
@@ -66,14 +71,12 @@ def _floyd_warshall(backend: Backend, dtype: str) -> list[Array]:
     return backend.geodesics([_graph(135, dtype, seed) for seed in (0, 1)], "floyd-warshall")
 
 
-def _dijkstra(backend: Backend, dtype: str, staging_bytes: int) -> list[Array]:
-    variant: Any = copy.copy(backend)
-    variant.staging_bytes = staging_bytes  # with 0, a small graph takes a large one's path
-    return variant.geodesics([_graph(40, dtype, 0)], "dijkstra")
-
-
-def _bellman_ford(backend: Backend, dtype: str) -> list[Array]:
-    return backend.geodesics([_graph(70, dtype, 0)], "bellman-ford", np.arange(69, 0, -2))
+def _search(backend: Backend, dtype: str, algorithm: str) -> list[Array]:
+    """On a graph that is given with half of its edges in one direction only."""
+    edges = _graph(70, dtype, 0).tocoo()
+    kept = (edges.row < edges.col) | (edges.row % 2 == 0)
+    one_way = csr_array((edges.data[kept], (edges.row[kept], edges.col[kept])), edges.shape)
+    return backend.geodesics([backend.undirected(one_way)], algorithm, np.arange(69, 0, -2))
 
 
 def _sparse_products(backend: Backend, dtype: str) -> list[Array]:
@@ -102,18 +105,25 @@ def _linear_algebra(backend: Backend, dtype: str) -> list[Array]:
     return [values, (vectors.T * values) @ vectors, solved]
 
 
+def _stacks(backend: Backend, dtype: str) -> list[Array]:
+    rows = backend.to_device(_normal(2, 40, 160), dtype)
+    grams = rows @ rows.transpose(0, 2, 1)
+    return [grams, backend.inverse_cholesky(grams), backend.inverse_cholesky(grams[0])]
+
+
 CASES = {
     "distances": Case(_distances, BOTH_WIDTHS, 16),
     "listed distances": Case(_listed_distances, WIDE_ONLY, 0),
+    "shortlist": Case(_shortlist, ("float32",), 16),
     "selection": Case(_selection, BOTH_WIDTHS, 0),
     "floyd-warshall": Case(_floyd_warshall, BOTH_WIDTHS, 16),
-    "dijkstra, small": Case(partial(_dijkstra, staging_bytes=4096), BOTH_WIDTHS, 16),
-    "dijkstra, large": Case(partial(_dijkstra, staging_bytes=0), BOTH_WIDTHS, 16),
-    "bellman-ford": Case(_bellman_ford, BOTH_WIDTHS, 16),
+    "dijkstra": Case(partial(_search, algorithm="dijkstra"), BOTH_WIDTHS, 16),
+    "bellman-ford": Case(partial(_search, algorithm="bellman-ford"), BOTH_WIDTHS, 16),
     "sparse products": Case(_sparse_products, WIDE_ONLY, 64),
     "local systems": Case(_local_systems, WIDE_ONLY, 16384),
     "k-means": Case(_kmeans, BOTH_WIDTHS, 256),
     "linear algebra": Case(_linear_algebra, BOTH_WIDTHS, 16384),
+    "stacks of matrices": Case(_stacks, BOTH_WIDTHS, 64),
 }
 
 
@@ -121,7 +131,8 @@ def run_case(backend: Backend, name: str, dtype: str) -> Outcome:
     case = CASES[name]
     expected = case.compute(CpuBackend(), dtype)
     try:
-        found = [backend.to_host(array) for array in case.compute(backend, dtype)]
+        with backend.in_use():
+            found = backend.fetch(*case.compute(backend, dtype))
     except Exception as error:  # a compiler or driver error is a result of the check
         return Outcome(name, dtype, f"{type(error).__name__}: {error}")
     for got, wanted in zip(found, expected, strict=True):

@@ -14,11 +14,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, console: "Console") -> int:
-    from gpubench.backends.choice import NoGpuError, check_gpu, find_gpu
+    from gpubench.backends.choice import NoGpuError, examine, find_gpu
     from gpubench.backends.cpu.backend import CpuBackend
     from gpubench.backends.cuda import catalog
     from gpubench.grid import provenance
     from gpubench.memory import format_bytes
+    from gpubench.stages.tuner import Tuner
 
     def show(label: str, text: str, style: str | None = None) -> None:
         console.print(plain(f"{label:<10}{text}"), style=style)
@@ -46,13 +47,16 @@ def run(args: argparse.Namespace, console: "Console") -> int:
     free, total = format_bytes(gpu.free_bytes()), format_bytes(card.pop("memory_bytes"))
     show("GPU", f"{card.pop('device')}, {free} of {total} free")
     show("", ", ".join(f"{name.replace('_', ' ')} {value}" for name, value in card.items()))
-    with console.status("Checking every kernel against the CPU"):
-        outcomes = check_gpu(gpu)
+    with console.status("Checking every kernel against the CPU, and timing the choices"):
+        gpu, outcomes = examine(gpu, Tuner().measure)
     for name, dtype, fault in outcomes:
         if fault:
             show("FAILED", f"{name}, {dtype}: {fault}", "red")
         else:
             show("ok", f"{name}, {dtype}")
     failed = any(outcome.fault for outcome in outcomes)
+    if not failed:
+        for label, sentence in gpu.tuning.sentences().items():
+            show(label, sentence)
     console.print("This GPU will not be used." if failed else "Sweeps will run on this GPU.")
     return int(failed)

@@ -15,7 +15,7 @@ from typing import NoReturn
 
 import gpubench
 from gpubench.cli.text import plain
-from gpubench.errors import InputError
+from gpubench.errors import DeviceError, InputError
 
 COMMANDS = {
     "sweep": "time and score every (method, k, d) cell beside raw k-means",
@@ -23,8 +23,12 @@ COMMANDS = {
     "splits": "see whether a choice of k and d carries over to other rows",
     "features": "describe a folder of photographs by 144 features each",
     "report": "rebuild the HTML report of saved results, or put several side by side",
-    "doctor": "show the machine and check every GPU kernel against the CPU",
+    "doctor": "show the machine, and check and tune its GPU",
 }
+_AFTER_DEVICE_ERROR = (
+    "Finished work is saved, and the same command carries on from it. "
+    "Run gpubench doctor to check the card."
+)
 
 
 class _Parser(argparse.ArgumentParser):
@@ -60,6 +64,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         return args.run(args, Console(markup=False, emoji=False, highlight=False, soft_wrap=True))
     except InputError as error:
         print(f"gpubench: {plain(str(error))}", file=sys.stderr)
+        return 2
+    except DeviceError as error:
+        print(f"gpubench: {plain(str(error))} {_AFTER_DEVICE_ERROR}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         print("gpubench: interrupted.", file=sys.stderr)

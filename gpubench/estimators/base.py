@@ -12,13 +12,13 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils.validation import check_is_fitted, check_scalar, validate_data
 
 from gpubench.backends.base import Array
-from gpubench.backends.choice import choose_backend
 from gpubench.data.matrix import as_matrix, is_on_gpu, on_host
 from gpubench.errors import InputError
 from gpubench.methods import get_method
 from gpubench.methods.base import Embedding, Parameters
 from gpubench.methods.capacity import Demand, capacity
 from gpubench.stages.points import row_blocks
+from gpubench.stages.tuner import tuned_backend
 from gpubench.stages.workspace import Workspace
 
 
@@ -40,7 +40,7 @@ class ManifoldEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         X, dtype = as_matrix(rows, "X"), rows.dtype
         if (X[0] == X).all():
             raise InputError(f"All {len(X):,} rows are equal, so there is nothing to embed.")
-        given, backend = self._parameters(*X.shape), choose_backend(self.backend).backend
+        given, backend = self._parameters(*X.shape), tuned_backend(self.backend).backend
         room = capacity(
             backend,
             self._method,
@@ -49,9 +49,10 @@ class ManifoldEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         if not room.batch:
             raise InputError(room.refusal)
 
-        embedding = get_method(self._method).embed(Workspace(backend, X, dtype.name), given)
-        assert embedding.extension is not None
-        self._extension, self._exponent = embedding.extension(), embedding.exponent
+        with backend.in_use():
+            embedding = get_method(self._method).embed(Workspace(backend, X, dtype.name), given)
+            assert embedding.extension is not None
+            self._extension, self._exponent = embedding.extension(), embedding.exponent
         self._training_rows, self.backend_ = len(X), backend.name
         positive = len(embedding.coordinates)
         self._n_features_out = positive if self.n_components is None else given.d
@@ -72,17 +73,17 @@ class ManifoldEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
     def transform(self, X: Any) -> Any:
         """Embed unseen rows, (m, p), a block at a time."""
         check_is_fitted(self)
-        rows, backend = self._validated(X, reset=False), choose_backend(self.backend).backend
+        rows, backend = self._validated(X, reset=False), tuned_backend(self.backend).backend
         extension = self._extension
         if backend.name != self.backend_:
             extension = _with_arrays(extension, on_host)
-        extension = _with_arrays(extension, backend.to_device)
-        blocks = [
-            backend.to_host(extension(backend, as_matrix(rows[block], "X")))
-            for block in row_blocks(
-                backend, rows.shape[0], 8 * max(self._training_rows, rows.shape[1])
-            )
-        ]
+        row_bytes = 8 * max(self._training_rows, rows.shape[1])
+        with backend.in_use():
+            extension = _with_arrays(extension, backend.to_device)
+            blocks = [
+                backend.to_host(extension(backend, as_matrix(rows[block], "X")))
+                for block in row_blocks(backend, rows.shape[0], row_bytes)
+            ]
         return _beside(
             X, self._padded(np.ldexp(np.concatenate(blocks), self._exponent), rows.dtype)
         )

@@ -15,7 +15,7 @@ from gpubench.backends.choice import Choice
 from gpubench.backends.cpu.backend import CpuBackend
 from gpubench.data.dataset import Dataset
 from gpubench.data.phrases import counted
-from gpubench.errors import InputError
+from gpubench.errors import DeviceError, InputError
 from gpubench.grid import provenance, remote
 from gpubench.grid.job import Batches, Job
 from gpubench.grid.journal import Record
@@ -26,6 +26,7 @@ from gpubench.methods.capacity import Capacity
 CONNECT_SECONDS = 10
 PATIENCE_SECONDS = 30  # with no worker at all; a killed one is usually back sooner
 _POLL_SECONDS = 0.02
+_MOST_LOST_DEVICES = 2  # for one fit, which is then taken to be the cause
 _CARRY_ON = "Start one, and the same command carries on from any cells that were saved."
 _NO_SCHEDULER = f"The Dask scheduler is gone. {_CARRY_ON}"
 
@@ -63,6 +64,7 @@ class ClusterJob(Job):
 
     def __init__(self, dataset: Dataset, plan: Plan, client: Any, backend_name: str) -> None:
         self._client, self._backend_name = client, backend_name
+        self._retired: dict[str, str] = {}  # why, by address
         self._surveys = self._survey(dataset, plan)
         super().__init__(dataset, plan, Choice(CpuBackend(), "it only concludes"))
 
@@ -79,6 +81,7 @@ class ClusterJob(Job):
             "backend_reason": ", ".join(each),
             "machine": provenance.machine(self.backend) | {"device": device},
             "workers": workers,
+            "retired_workers": self._retired,
         }
 
     def _capacities(self) -> dict[str, Capacity]:
@@ -116,7 +119,7 @@ class ClusterJob(Job):
             warnings.filterwarnings("ignore", "Sending large graph")
             given = self.dataset, self.plan, self._backend_name, provenance.code_digest()
             sent = self._submit(partial(remote.Assignment, *given))
-        waiting = list(fits)
+        waiting, losses = list(fits), Counter[Fit]()
         copies: dict[str, Any] = {}  # a key of its own for each worker, which Dask never evicts
         running: dict[str, tuple[Any, Fit]] = {}
         try:
@@ -132,18 +135,25 @@ class ClusterJob(Job):
                         running[address] = task, fit
                 announce(f"on {counted(len(workers), 'worker')}")
                 if finished := [address for address, (task, _) in running.items() if task.done()]:
-                    yield [self._record(*running.pop(address)) for address in finished]
+                    records = []
+                    for task, fit in map(running.pop, finished):
+                        if record := self._record(task, fit, losses):
+                            records.append(record)
+                        else:
+                            waiting.append(fit)
+                    yield records
                 else:
                     time.sleep(_POLL_SECONDS)
         finally:
             with suppress(OSError, RuntimeError):  # the scheduler may be gone
                 self._client.cancel(sent)  # and so all that depends on it
 
-    def _record(self, future: Any, fit: Fit) -> Record:
+    def _record(self, future: Any, fit: Fit, losses: Counter[Fit]) -> Record | None:
+        """Return None if the fit should run again on another worker."""
         from distributed import KilledWorker
 
         try:
-            record, compile_seconds = future.result()
+            outcome = future.result()
         except CancelledError as error:
             raise InputError(_NO_SCHEDULER) from error
         except InputError as error:  # or it would fail every fit before the others took one
@@ -153,8 +163,22 @@ class ClusterJob(Job):
             return Record.blank(self.plan, fit, status="failed", note=note)
         except Exception as error:
             return Record.blank(self.plan, fit, status="failed", note=describe_error(error))
+        if isinstance(outcome, remote.LostDevice):
+            losses[fit] += outcome.address not in self._retired
+            self._retire(*outcome)
+            if losses[fit] < _MOST_LOST_DEVICES:
+                return None
+            note = f"{counted(losses[fit], 'GPU')} failed during this fit. {outcome.reason}"
+            return Record.blank(self.plan, fit, status="failed", note=note)
+        record, compile_seconds = outcome
         self.compile_seconds = max(self.compile_seconds, compile_seconds)
         return record
+
+    def _retire(self, address: str, reason: str) -> None:
+        """It would fail each fit at once, and so take all the rest of the grid."""
+        self._retired[address] = reason
+        with suppress(OSError):  # the next look at the workers reports a lost scheduler
+            self._client.retire_workers([address], close_workers=True)
 
     def _suits(self, fit: Fit, address: str, workers: list[str]) -> bool:
         """A fit goes to a worker too small for it only if they all are, and is skipped there."""
@@ -178,9 +202,11 @@ class ClusterJob(Job):
             if self._client.status != "running":
                 raise InputError(_NO_SCHEDULER)
             try:
-                if addresses := list(self._client.nthreads()):
+                if addresses := sorted(self._client.nthreads().keys() - self._retired):
                     return addresses
             except OSError as error:
                 raise InputError(_NO_SCHEDULER) from error
             time.sleep(_POLL_SECONDS)
+        for address, reason in self._retired.items():
+            raise DeviceError(f"The Dask cluster has no worker left. On {address}: {reason}")
         raise InputError(f"The Dask cluster had no worker for {PATIENCE_SECONDS} s. {_CARRY_ON}")

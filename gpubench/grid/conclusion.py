@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gpubench.backends.base import Backend
 from gpubench.data.dataset import Dataset
 from gpubench.grid import reruns
 from gpubench.grid.cells import Cell
@@ -33,7 +34,7 @@ def conclude(
     work: Workspace, dataset: Dataset, plan: Plan, cells: list[Cell], journal: Journal
 ) -> Conclusion:
     """Also fills in the quality measures of the cells that get them."""
-    settings, steps = plan.settings, _Steps()
+    settings, steps = plan.settings, _Steps(work.backend)
     embedded = [cell for cell in cells if cell.method != RAW]
     pick, shown = pick_without_labels(cells), pick_without_labels(embedded)
 
@@ -90,7 +91,8 @@ def _to_measure(embedded: list[Cell], verdict: Verdict, which: str) -> list[Cell
 class _Steps:
     """Times the steps that follow the grid, and keeps a failure in one from losing the sweep."""
 
-    def __init__(self) -> None:
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
         self.seconds: dict[str, float] = {}
         self.errors: dict[str, str] = {}
 
@@ -100,5 +102,6 @@ class _Steps:
         try:
             yield
         except Exception as error:
+            self._backend.raise_if_lost(error)
             self.errors[step] = describe_error(error)
         self.seconds[step] = time.perf_counter() - start

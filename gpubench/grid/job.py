@@ -71,6 +71,7 @@ class Job:
             "backend": self.backend.name,
             "backend_reason": self.choice.reason,
             "machine": provenance.machine(self.backend),
+            "tuning": self.backend.choices(),
         }
 
     def identity(self, command: str = "sweep", **more_settings: Any) -> dict[str, Any]:
@@ -175,10 +176,11 @@ class Job:
     def _run(
         self, journal: Journal, folder: Folder | None, listener: Listener, argv: Sequence[str]
     ) -> SweepResult:
-        with watch(self.backend.describe()) as card:
-            self.compute(journal, listener, folder)
-        cells = self.cells(journal)
-        conclusion = conclude(self._runner.work, self.dataset, self.plan, cells, journal)
+        with self.backend.in_use():
+            with watch(self.backend.describe()) as card:
+                self.compute(journal, listener, folder)
+            cells = self.cells(journal)
+            conclusion = conclude(self._runner.work, self.dataset, self.plan, cells, journal)
         run = self.header() | {
             "argv": argv,
             "finished_at": datetime.now(UTC).isoformat(timespec="seconds"),

@@ -1,10 +1,11 @@
 """Computing cells: fit a batch of embeddings, cluster all their cells together, score each."""
 
 import zlib
-from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field
-from functools import cached_property
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +17,9 @@ from gpubench.grid.copies import cluster_sources, first_copies
 from gpubench.grid.journal import Record
 from gpubench.grid.plan import RAW, Fit, Plan
 from gpubench.methods import get_method
+from gpubench.methods.base import in_user_units
 from gpubench.scores import agreement, graph_score
+from gpubench.stages import together
 from gpubench.stages.clock import Span, squeeze
 from gpubench.stages.kmeans import Problem, cluster
 from gpubench.stages.workspace import Workspace
@@ -25,6 +28,7 @@ from gpubench.stages.workspace import Workspace
 @dataclass
 class _Fitted:
     record: Record
+    embedding: Any = None
     coordinates: Array = None  # (d, n) on the device, for k-means
     spans: list[Span] = field(default_factory=list)
 
@@ -56,17 +60,21 @@ class Runner:
         self.work = Workspace(backend, dataset.X, settings.dtype, largest_k, settings.geodesics)
 
     def run(self, fits: Sequence[Fit]) -> list[Record]:
-        """Compute some fits of one method. A failure ends only the cells that depended on it."""
+        """Compute some fits of one method. A failure ends only the cells that depended on it.
+
+        A lost device raises DeviceError instead, since it would fail all other cells too.
+        """
+        if fits[0].k:
+            with self._attempt([]):  # each fit then meets the error itself, and reports it
+                self.work.neighbors(fits[0].k)
+        shared = {span.key for span in self.work.take_spans()}
         if self.work.n <= self._backend.side_by_side_limit and (fits[0].k or fits[0].gamma):
-            batch = self._embed_side_by_side(fits)
+            batch = self._embed_side_by_side(fits, shared)
         else:
-            self.work.expect([fit.k for fit in fits if fit.k])
-            batch = [self._embed(fit, self.work) for fit in fits]
-        try:
+            batch = self._embed(fits)
+        with self._attempt(batch):
             self._cluster_and_score([fitted for fitted in batch if fitted.living()])
-        except Exception as error:
-            for fitted in batch:
-                _fail(fitted, error)
+        self.work.clock.read()
         for fitted in batch:
             for _, spans in fitted.living() or fitted.record.timed:
                 spans += fitted.spans
@@ -75,42 +83,51 @@ class Runner:
     def skip(self, fit: Fit, note: str) -> Record:
         return Record.blank(self._plan, fit, status="skipped", note=note, **self._place)
 
-    def _embed_side_by_side(self, fits: Sequence[Fit]) -> list[_Fitted]:
+    def _embed_side_by_side(self, fits: Sequence[Fit], shared: set[str]) -> list[_Fitted]:
         """A small fit has too many serial steps to fill the cores, so each takes a thread."""
-        if fits[0].k:
-            with suppress(Exception):  # each fit then meets the error itself, and reports it
-                self.work.neighbors(fits[0].k)
-        shared, done = {span.key for span in self.work.take_spans()}, {}
+        done = {}
 
         def embed(fit: Fit) -> None:
-            done[fit] = self._embed(fit, self.work.branch())
+            (done[fit],) = self._embed([fit])
 
         # BLAS has one thread for a lone fit too, so that it rounds as it would in a batch.
-        with one_blas_thread, self.work.clock.span("eigen") as together:
+        with one_blas_thread, self.work.clock.span("eigen") as elapsed:
             run_tasks(embed, reversed(fits))  # the largest k takes longest, so it starts first
+        self.work.clock.read()
         own = [span for one in done.values() for span in one.spans if span.key not in shared]
-        squeeze(own, together.seconds)
+        squeeze(own, elapsed.seconds)
         return [done[fit] for fit in fits]
 
-    def _embed(self, fit: Fit, work: Workspace) -> _Fitted:
-        fitted = _Fitted(Record.blank(self._plan, fit, **self._place))
-        try:
-            if fit.method == RAW:
-                with work.stage("transfer"):
-                    fitted.coordinates = raw_coordinates(work)
-            else:
-                self._embed_by_method(fitted, work)
-        except Exception as error:
-            _fail(fitted, error)
-        fitted.spans = work.take_spans()
-        return fitted
+    def _embed(self, fits: Sequence[Fit]) -> list[_Fitted]:
+        batch = [_Fitted(Record.blank(self._plan, fit, **self._place)) for fit in fits]
+        works, clock = [self.work.branch() for _ in fits], self.work.clock
+        together.run_together(
+            clock,
+            [
+                together.Fit(self._steps(fitted, work), work.charge, partial(self._fail, fitted))
+                for fitted, work in zip(batch, works, strict=True)
+            ],
+        )
+        for fitted, work in zip(batch, works, strict=True):
+            fitted.spans = work.take_spans()
+        if embedded := [fitted for fitted in batch if fitted.embedding]:
+            with self._attempt(embedded), clock.shares("transfer", len(embedded)) as shares:
+                arrays = self._backend.fetch(*(fitted.embedding.coordinates for fitted in embedded))
+                for fitted, array, share in zip(embedded, arrays, shares, strict=True):
+                    fitted.record.embedding = in_user_units(array, fitted.embedding.exponent)
+                    fitted.spans.append(share)
+        return batch
 
-    def _embed_by_method(self, fitted: _Fitted, work: Workspace) -> None:
+    def _steps(self, fitted: _Fitted, work: Workspace) -> together.Steps[None]:
         record = fitted.record
-        embedding = get_method(record.fit.method).embed(work, self._plan.parameters(record.fit))
-        with work.stage("transfer"):
-            fitted.coordinates = embedding.coordinates.astype(work.dtype, copy=False)
-            record.embedding = embedding.in_user_units(self._backend)
+        if record.fit.method == RAW:
+            with work.stage("transfer"):
+                fitted.coordinates = raw_coordinates(work)
+            return
+        given = self._plan.parameters(record.fit)
+        embedding = yield from get_method(record.fit.method).steps(work, given)
+        fitted.coordinates = embedding.coordinates.astype(work.dtype, copy=False)
+        fitted.embedding = replace(embedding, extension=None)  # which holds the fit's matrix
         available = len(fitted.coordinates)
         for cell, _ in record.timed:
             for column, value in embedding.details.items():
@@ -133,10 +150,9 @@ class Runner:
             solved = cluster(
                 self._backend, embeddings, problems, plan.clusters, plan.settings.n_init
             )
-        shares = span.divided([one.work for one in solved])
 
         judge, sources, shared_spans = self._scoring
-        with clock.span("score") as scoring:
+        with clock.shares("score", len(members)) as scorings:
             for (index, cell, _), clustering in zip(members, solved, strict=True):
                 labels = batch[index].record.clusters[cell.d] = clustering.labels[sources]
                 cell.graph_score = judge(labels)
@@ -144,7 +160,8 @@ class Runner:
                 found = np.count_nonzero(np.bincount(labels))
                 if found < plan.clusters:
                     cell.note = f"found {found} clusters of the {plan.clusters} asked for"
-        scorings = scoring.divided([1] * len(members))
+        clock.read()
+        shares = span.divided([one.work for one in solved])
         for (_, _, spans), *own in zip(members, shares, scorings, strict=True):
             spans += [*own, *shared_spans]
 
@@ -166,8 +183,17 @@ class Runner:
         self.work.take_spans()  # the judge's own stages are inside its span
         return judge, sources, [*searched, span]
 
+    @contextmanager
+    def _attempt(self, batch: Sequence[_Fitted]) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            self._backend.raise_if_lost(error)
+            for fitted in batch:
+                self._fail(fitted, error)
 
-def _fail(fitted: _Fitted, error: Exception) -> None:
-    fitted.record.settled = False
-    for cell, _ in fitted.living():
-        cell.status, cell.note = "failed", describe_error(error)
+    def _fail(self, fitted: _Fitted, error: Exception) -> None:
+        self._backend.raise_if_lost(error)
+        fitted.record.settled = False
+        for cell, _ in fitted.living():
+            cell.status, cell.note = "failed", describe_error(error)

@@ -26,7 +26,8 @@ def warm_up(backend: Backend, plan: Plan, n: int) -> float:
     X = np.random.default_rng(0).standard_normal((_ROWS, 3)) + 50 * groups[:, None]
     settings = replace(plan.settings, n_init=1, landmarks=plan.settings.landmarks and _ROWS)
     small = Plan(settings, plan.k and (6,), plan.gamma and (0.1,), (2,), 2)
-    runner = Runner(stand_in, from_arrays(X, groups), small)
-    for method in (*plan.settings.methods, RAW):
-        runner.run(small.fits(method))
+    with backend.in_use():
+        runner = Runner(stand_in, from_arrays(X, groups), small)
+        for method in (*plan.settings.methods, RAW):
+            runner.run(small.fits(method))
     return time.perf_counter() - start

@@ -1,12 +1,13 @@
 """What a method is given, and what it returns."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
 import numpy as np
 
 from gpubench.backends.base import Array, Backend
+from gpubench.stages.together import Steps
 from gpubench.stages.workspace import Workspace
 
 
@@ -44,22 +45,32 @@ class Embedding:
 
     def in_user_units(self, backend: Backend) -> np.ndarray:
         """Return the embedding on the host, (n, d)."""
-        return np.ldexp(backend.to_host(self.coordinates).T, self.exponent, order="C")
+        return in_user_units(backend.to_host(self.coordinates), self.exponent)
+
+
+def in_user_units(coordinates: np.ndarray, exponent: int) -> np.ndarray:
+    return np.ldexp(coordinates.T, exponent, order="C")
 
 
 @dataclass(frozen=True)
 class Method:
     title: str
-    fit: Callable[[Workspace, Parameters], Embedding]
+    # A fit that yields requests shares those stages with the other fits of its batch.
+    fit: Callable[[Workspace, Parameters], Embedding | Steps[Embedding]]
     varies: Literal["k", "gamma"] | None  # the grid's other axis, beside d
     # The bytes that a fit holds for each pair of rows, given the back end and the working itemsize.
     pair_bytes: Callable[[Backend, int], int] = lambda backend, itemsize: 0
     fit_landmarks: Callable[[Workspace, Parameters], Embedding] | None = None
+    all_landmark_eigenpairs: bool = False  # whether that takes the dense solver, whatever d is
 
     def embed(self, work: Workspace, given: Parameters) -> Embedding:
+        return work.finish(self.steps(work, given))
+
+    def steps(self, work: Workspace, given: Parameters) -> Steps[Embedding]:
         """Fit through landmarks if they are asked for and the method has that form."""
         if given.landmarks and self.fit_landmarks:
             embedding = self.fit_landmarks(work, given)
             embedding.details["landmarks"] = given.landmarks
             return embedding
-        return self.fit(work, given)
+        fitted = self.fit(work, given)
+        return (yield from fitted) if isinstance(fitted, Generator) else fitted

@@ -8,7 +8,7 @@ from gpubench.backends.base import Backend
 from gpubench.backends.cpu.threads import thread_count
 from gpubench.memory import format_bytes
 from gpubench.methods import get_method
-from gpubench.stages import lanczos
+from gpubench.stages import lanczos, subspace
 from gpubench.stages.eigen import DENSE_COPIES
 
 
@@ -33,12 +33,27 @@ def capacity(backend: Backend, method: str, demand: Demand, free: int | None = N
     recipe, itemsize, block = get_method(method), np.dtype(dtype).itemsize, backend.lanczos_block
     pair_bytes = recipe.pair_bytes(backend, itemsize)
     matrix = n * n * pair_bytes
-    if landmarks and recipe.fit_landmarks:
+    sampled = bool(landmarks and recipe.fit_landmarks)
+    order = landmarks if sampled else n  # of the matrix that is solved
+    only_dense = not lanczos.has_room(order, d, block) or (
+        sampled and recipe.all_landmark_eigenpairs
+    )
+    if only_dense and order > backend.largest_dense_eigen:
+        refusal = (
+            f"{method} needs a dense eigensolver for {order:,} rows, and the {backend.name} back "
+            f"end's takes at most {backend.largest_dense_eigen:,}. Use "
+            f"{'fewer landmarks' if sampled else 'a d under a third of the rows'} or the CPU."
+        )
+        return Capacity(0, 0, refusal)
+    if sampled:
         matrix, solver = 0, (2 * n * pair_bytes + 12 * 8 * landmarks) * landmarks
-    elif n <= backend.dense_eigen_limit or not lanczos.has_room(n, d, block):
+    elif n <= backend.dense_eigen_limit or only_dense:
         solver = DENSE_COPIES * n * n * max(pair_bytes, 8)
     else:
         solver = 12 * n * lanczos.basis_size(d, block)
+    if matrix and subspace.suits(backend, n, "float64" if pair_bytes > 4 else "float32", d):
+        # The stack of matrices, its copy while finished ones are dropped, and the blocks.
+        matrix = 4 * matrix + 10 * subspace.block_size(d) * n * pair_bytes
     held = matrix + 6 * itemsize * n * d  # until the batch is clustered
     scratch = solver + 4 * min(backend.block_bytes, 8 * n * max(n, p))  # while the fit runs
     needed = held + scratch + 32 * n * p + 64 * n * k

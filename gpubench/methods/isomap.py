@@ -12,26 +12,27 @@ import numpy as np
 from gpubench.backends.base import Array, Backend
 from gpubench.methods.base import Embedding, Method, Parameters
 from gpubench.methods.gram import Projection, choose_landmarks, coordinates
-from gpubench.stages.eigen import Symmetric, top_eigenpairs
+from gpubench.stages.eigen import Symmetric, top_eigenpairs, top_request
 from gpubench.stages.neighbors import nearest
 from gpubench.stages.points import Points, row_blocks
+from gpubench.stages.together import Steps
 from gpubench.stages.workspace import Workspace
 
 
-def fit(work: Workspace, given: Parameters) -> Embedding:
+def fit(work: Workspace, given: Parameters) -> Steps[Embedding]:
     backend, points = work.backend, work.points
-    distances, components, algorithm = work.geodesics(given.k)
+    distances, components, algorithm = yield work.geodesics_request(given.k)
     with work.stage("matrix"):
         squared = work.xp.square(distances, out=distances)
-    with work.stage("eigen"):
-        pairs = top_eigenpairs(backend, Symmetric.centred(backend, squared, -0.5), given.d)
-        return Embedding(
-            coordinates(backend, pairs),
-            pairs.values,
-            points.exponent,
-            {"components": components, "geodesics": algorithm, "eigensolver": pairs.solver},
-            lambda: Unseen(points, given.k, squared, Projection.of(backend, squared, pairs, -0.5)),
-        )
+        centred = Symmetric.centred(backend, squared, -0.5)
+    pairs = yield top_request(backend, centred, given.d)
+    return Embedding(
+        coordinates(backend, pairs),
+        pairs.values,
+        points.exponent,
+        {"components": components, "geodesics": algorithm, "eigensolver": pairs.solver},
+        lambda: Unseen(points, given.k, squared, Projection.of(backend, squared, pairs, -0.5)),
+    )
 
 
 def fit_landmarks(work: Workspace, given: Parameters) -> Embedding:

@@ -12,26 +12,26 @@ import numpy as np
 from gpubench.backends.base import Array, Backend
 from gpubench.methods.base import Embedding, Method, Parameters
 from gpubench.methods.gram import Projection, choose_landmarks, coordinates
-from gpubench.stages.eigen import Symmetric, top_eigenpairs
+from gpubench.stages.eigen import Symmetric, top_eigenpairs, top_request
 from gpubench.stages.kernel_matrix import Kernel
 from gpubench.stages.points import row_blocks
+from gpubench.stages.together import Steps
 from gpubench.stages.workspace import Workspace
 
 
-def fit(work: Workspace, given: Parameters) -> Embedding:
+def fit(work: Workspace, given: Parameters) -> Steps[Embedding]:
     backend = work.backend
     with work.stage("matrix"):
         kernel = Kernel(work.points, given.kernel, given.gamma, given.degree, given.coef0)
         matrix, exponent = kernel.matrix(backend, work.dtype)
-    with work.stage("eigen"):
-        pairs = top_eigenpairs(backend, Symmetric.centred(backend, matrix), given.d)
-        return Embedding(
-            coordinates(backend, pairs),
-            pairs.values,
-            exponent,
-            {"eigensolver": pairs.solver},
-            lambda: Unseen(kernel, exponent, Projection.of(backend, matrix, pairs, 1.0)),
-        )
+    pairs = yield top_request(backend, Symmetric.centred(backend, matrix), given.d)
+    return Embedding(
+        coordinates(backend, pairs),
+        pairs.values,
+        exponent,
+        {"eigensolver": pairs.solver},
+        lambda: Unseen(kernel, exponent, Projection.of(backend, matrix, pairs, 1.0)),
+    )
 
 
 def fit_landmarks(work: Workspace, given: Parameters) -> Embedding:
@@ -78,4 +78,11 @@ class Unseen:
         return self.projection(self.kernel.rows(backend, queries, self.exponent))
 
 
-METHOD = Method("Kernel PCA", fit, "gamma", lambda backend, itemsize: itemsize, fit_landmarks)
+METHOD = Method(
+    "Kernel PCA",
+    fit,
+    "gamma",
+    lambda backend, itemsize: itemsize,
+    fit_landmarks,
+    all_landmark_eigenpairs=True,
+)

@@ -12,15 +12,16 @@ from scipy.sparse.csgraph import connected_components
 
 from gpubench.backends.base import Array, Backend
 from gpubench.methods.base import Embedding, Method, Parameters
-from gpubench.stages.bottom_eigen import bottom_eigenpairs
+from gpubench.stages.bottom_eigen import bottom_request
 from gpubench.stages.graph import neighbor_matrix
 from gpubench.stages.local_weights import local_weights
 from gpubench.stages.neighbors import nearest
 from gpubench.stages.points import Points
+from gpubench.stages.together import Steps
 from gpubench.stages.workspace import Workspace
 
 
-def fit(work: Workspace, given: Parameters) -> Embedding:
+def fit(work: Workspace, given: Parameters) -> Steps[Embedding]:
     backend, points = work.backend, work.points
     indices = work.neighbors(given.k).indices
     with work.stage("weights"):
@@ -29,8 +30,7 @@ def fit(work: Workspace, given: Parameters) -> Embedding:
         W = neighbor_matrix(indices, weights, work.n)
         components = connected_components(W, directed=False)[0]
         misfit = eye_array(work.n, format="csr") - W
-    with work.stage("eigen"):
-        values, vectors, solver, null_space = bottom_eigenpairs(backend, misfit, given.d)
+    values, vectors, solver, null_space = yield bottom_request(backend, misfit, given.d)
     return Embedding(
         vectors,
         values,
@@ -58,4 +58,4 @@ class Unseen:
         return backend.sparse_operator(mix)(self.embedding)
 
 
-METHOD = Method("LLE", fit, "k", pair_bytes=lambda backend, itemsize: 8 * backend.factor_copies)
+METHOD = Method("LLE", fit, "k", pair_bytes=lambda backend, itemsize: 8)

@@ -40,6 +40,7 @@ def facts(run: Run) -> dict[str, str]:
         "Back end": "; ".join(filter(None, (run.get("backend"), run.get("backend_reason")))),
         "GPU": spelled(card),
         "GPU readings": spelled(run.get("gpu")),
+        "GPU tuning": spelled(run.get("tuning")),
         "CPU": spelled(machine.get("cpu")),
         "BLAS": "; ".join(machine.get("blas") or ()),
         "System": machine.get("system"),

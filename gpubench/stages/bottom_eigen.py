@@ -4,18 +4,27 @@ The wanted eigenvalues can be 1e-13 of the largest, and the null space often hol
 constant vector. Large problems iterate on the inverse of M + shift I, through one Cholesky factor.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from gpubench.backends.base import Array, Backend, Operator
 from gpubench.errors import SolverError
-from gpubench.stages import lanczos
-from gpubench.stages.eigen import check_residuals, first_accurate, with_standard_signs
+from gpubench.stages import lanczos, subspace
+from gpubench.stages.eigen import (
+    accepted,
+    check_residuals,
+    first_accurate,
+    misfits,
+    require_accurate,
+    with_standard_signs,
+)
+from gpubench.stages.together import Request
 
 # All as shares of the norm of M.
 _SHIFT = 1e-12
+_BATCH_SHIFT = 1e-8  # larger, since an explicit inverse factor rounds more than a solve
 _CLEAR = 1e-10  # everything under this is solved for together, since M's rounding mixes it
 _NULL = 1e-20  # measured through A, a true zero comes out far under this
 _RESIDUAL = 1e-11
@@ -29,47 +38,98 @@ class BottomPairs(NamedTuple):
     null_space: int  # its dimension, the constant vector included
 
 
-def bottom_eigenpairs(backend: Backend, A: csr_array, count: int) -> BottomPairs:
-    """Return the `count` smallest eigenpairs of A'A after the constant vector's."""
-    xp, n = backend.xp, A.shape[0]
-    times_a, times_transpose = backend.sparse_operator(A), backend.sparse_operator(A.T.tocsr())
-    norm = float(
-        np.bincount(A.indices, A.data**2).max()
-    )  # the largest diagonal entry is close enough
+class _Problem:
+    def __init__(self, backend: Backend, A: csr_array, count: int) -> None:
+        self.backend, self.A, self.count, self.n = backend, A, count, A.shape[0]
+        self.times_a = backend.sparse_operator(A)
+        self.times_transpose = backend.sparse_operator(A.T.tocsr())
+        # The largest diagonal entry is close enough.
+        self.norm = float(np.bincount(A.indices, A.data**2).max())
 
-    def matrix() -> Array:
-        """M, with the constant vector's eigenvalue lifted over all the others."""
-        gram = backend.sparse_gram(A)
-        gram += 2 * float(abs(A).sum(axis=0).max() * abs(A).sum(axis=1).max()) / n
+    def times_m(self, rows: Array) -> Array:
+        return self.times_transpose(self.times_a(rows.T)).T
+
+    def matrix(self, lift: float) -> Array:
+        """M, with the constant vector's eigenvalue raised to `lift`."""
+        gram = self.backend.sparse_gram(self.A)
+        gram += lift / self.n
         return gram
 
-    def refined(span: Array) -> tuple[np.ndarray, Array]:
-        # A's singular values resolve eigenvalues down to eps^2, where M itself stops at eps.
-        span = span - span.mean(axis=1, keepdims=True)
-        _, singular, mixes = np.linalg.svd(backend.to_host(xp.linalg.qr(times_a(span.T), mode="r")))
+    def refined(self, span: Array) -> tuple[np.ndarray, Array]:
+        """A's singular values resolve eigenvalues down to eps^2, where M itself stops at eps."""
+        backend, span = self.backend, span - span.mean(axis=1, keepdims=True)
+        triangle = backend.xp.linalg.qr(self.times_a(span.T), mode="r")
+        _, singular, mixes = np.linalg.svd(backend.to_host(triangle))
         values, vectors = singular[::-1] ** 2, backend.to_device(mixes[::-1]) @ span
-        images = times_transpose(times_a(vectors.T)).T
-        check_residuals(backend, images, values, vectors, _RESIDUAL * norm)
+        check_residuals(backend, self.times_m(vectors), values, vectors, _RESIDUAL * self.norm)
         return values, vectors
 
-    def iterate(block: int) -> tuple[np.ndarray, Array]:
-        solve = backend.factorize(A, _SHIFT * norm)
-        return refined(_span_by_inverse(backend, solve, n, count, block, _CLEAR * norm))
+    def standardised(self, values: np.ndarray, vectors: Array, solver: str) -> BottomPairs:
+        count, nulls = self.count, int((values <= _NULL * self.norm).sum())
+        if nulls:
+            vectors[: min(nulls, count)] = standard_basis(self.backend, vectors[:nulls], count)
+        signed = with_standard_signs(self.backend, vectors[:count])
+        return BottomPairs(values[:count], signed, solver, nulls + 1)
 
-    def dense() -> tuple[np.ndarray, Array]:
-        size = count + 16
-        while True:
-            values, span = backend.partial_eigh(matrix(), 0, min(size, n - 1))
-            if size >= n - 1 or float(values[-1]) > _CLEAR * norm:
-                return refined(span)
-            size *= 4
+    def solve(self) -> BottomPairs:
+        backend, A, n, count, clear = self.backend, self.A, self.n, self.count, _CLEAR * self.norm
 
-    values, vectors, solver = first_accurate(backend, n, "float64", count, iterate, dense)
-    nulls = int((values <= _NULL * norm).sum())
-    if nulls:
-        vectors[: min(nulls, count)] = standard_basis(backend, vectors[:nulls], count)
-    signed = with_standard_signs(backend, vectors[:count])
-    return BottomPairs(values[:count], signed, solver, nulls + 1)
+        def iterate(block: int) -> tuple[np.ndarray, Array]:
+            solve = backend.factorize(A, _SHIFT * self.norm)
+            return self.refined(_span_by_inverse(backend, solve, n, count, block, clear))
+
+        def dense() -> tuple[np.ndarray, Array]:
+            size, over_all = count + 16, 2 * abs(A).sum(axis=0).max() * abs(A).sum(axis=1).max()
+            while True:
+                values, span = backend.partial_eigh(self.matrix(over_all), 0, min(size, n - 1))
+                if size >= n - 1 or float(values[-1]) > clear:
+                    return self.refined(span)
+                size *= 4
+
+        return self.standardised(*first_accurate(backend, n, "float64", count, iterate, dense))
+
+
+def bottom_request(backend: Backend, A: csr_array, count: int) -> Request:
+    """Ask for the `count` smallest eigenpairs of A'A after the constant vector's."""
+    if subspace.suits(backend, A.shape[0], "float64", count):
+        return Request("eigen", _bottom_together, (A, count), (A.shape, count))
+    return Request("eigen", lambda on, _: [_Problem(on, A, count).solve()], None)
+
+
+def _bottom_together(backend: Backend, given: list[tuple[csr_array, int]]) -> list[BottomPairs]:
+    xp, n, count, problems = backend.xp, given[0][0].shape[0], given[0][1], []
+    factors = xp.empty((2, len(given), n, n))
+    for place, (A, _) in enumerate(given):
+        problems.append(problem := _Problem(backend, A, count))
+        matrix = problem.matrix(4 * problem.norm)  # the trace puts most eigenvalues under that
+        matrix.ravel()[:: n + 1] += _BATCH_SHIFT * problem.norm
+        factors[1, place] = backend.inverse_cholesky(matrix)
+        factors[0, place] = factors[1, place].T
+    spans = subspace.leading_spans(backend, list(factors), count, _RESIDUAL / 10, None)
+    del factors, matrix
+
+    def propose(place: int, span: Array) -> tuple[Array, ...]:
+        images = problems[place].times_a(span.T)
+        values, mixes = xp.linalg.eigh(images.T @ images)
+        vectors = mixes.T @ span
+        wanted = vectors[:count]
+        return (
+            vectors,
+            values,
+            *misfits(xp, problems[place].times_m(wanted), values[:count], wanted),
+        )
+
+    def accept(place: int, vectors: Array, values: np.ndarray, *errors: Any) -> BottomPairs:
+        problem, (residuals, skew) = problems[place], errors
+        require_accurate(residuals, skew, _RESIDUAL * problem.norm, "float64")
+        if (low := int((values <= _CLEAR * problem.norm).sum())) == len(values):
+            raise SolverError(f"the null space may have over {low} dimensions")
+        if low:
+            values[:low], vectors[:low] = problem.refined(vectors[:low])
+        return problem.standardised(values, vectors, "subspace")
+
+    found = accepted(backend, spans, propose, accept)
+    return [pairs or problem.solve() for pairs, problem in zip(found, problems, strict=True)]
 
 
 def standard_basis(backend: Backend, rows: Array, count: int) -> Array:

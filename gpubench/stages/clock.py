@@ -1,10 +1,10 @@
 """The stopwatch that every stage is timed by."""
 
-import time
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import Any
 
 from gpubench.backends.base import Backend
 
@@ -42,21 +42,36 @@ def squeeze(spans: Sequence[Span], elapsed: float) -> None:
         span.seconds /= overlap
 
 
-@dataclass
 class Clock:
-    backend: Backend
-    now: Callable[[], float] = time.perf_counter
+    """Times work on the device's own timeline, so that timing never makes the host wait.
+
+    A span lasts from when the device has done all earlier work until it has done the span's. So the
+    time that the device idles for the host counts, and host work that it overlaps costs nothing.
+    """
+
+    def __init__(self, backend: Backend) -> None:
+        self.backend = backend
+        self._unread: list[tuple[list[Span], Any, Any]] = []
 
     @contextmanager
     def span(self, stage: str) -> Iterator[Span]:
-        """Time a block from an idle device to an idle device."""
+        with self.shares(stage, 1) as (span,):
+            yield span
+
+    @contextmanager
+    def shares(self, stage: str, count: int) -> Iterator[list[Span]]:
+        """Time a block as `count` equal spans, which have their seconds after the next `read`."""
         if stage not in STAGES:
             raise ValueError(f"{stage!r} is not one of the stages {STAGES}")
-        span = Span(stage)
-        self.backend.synchronize()
-        start = self.now()
+        spans, start = [Span(stage) for _ in range(count)], self.backend.mark()
         try:
-            yield span
-            self.backend.synchronize()
+            yield spans
         finally:
-            span.seconds = self.now() - start
+            self._unread.append((spans, start, self.backend.mark()))
+
+    def read(self) -> None:
+        while self._unread:  # from the latest, so that one wait serves them all
+            spans, start, end = self._unread.pop()
+            seconds = self.backend.seconds_between(start, end)
+            for span in spans:
+                span.seconds = seconds / len(spans)

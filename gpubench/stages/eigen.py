@@ -1,9 +1,10 @@
 """The top eigenpairs of a symmetric matrix, with every solve checked. Vectors are rows."""
 
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +13,8 @@ from gpubench.backends.base import Array, Backend, Operator
 from gpubench.backends.cpu.threads import one_blas_thread
 from gpubench.errors import SolverError
 from gpubench.memory import format_bytes
-from gpubench.stages import lanczos
+from gpubench.stages import lanczos, subspace
+from gpubench.stages.together import Request
 
 # The matrix, cuSOLVER's copy of it for the vectors, and a workspace of two more.
 DENSE_COPIES = 4
@@ -32,7 +34,7 @@ class Symmetric:
     dtype: Any
     apply: Operator  # rows -> rows @ matrix
     dense: Callable[[], Array]  # a copy that the solver may destroy
-    floor: float = 0.0  # rounding is relative to this, where it is more than the top eigenvalue
+    floor: Array = 0.0  # rounding is relative to this, where it is more than the top eigenvalue
 
     @classmethod
     def of(cls, backend: Backend, matrix: Array) -> "Symmetric":
@@ -52,7 +54,7 @@ class Symmetric:
             lambda rows: factor * less_means(backend.symmetric_product(less_means(rows), matrix)),
             lambda: factor * less_means(less_means(matrix).T).T,
             # Centring cancels the entries' common size, and not its rounding.
-            8 * abs(factor * float(matrix[-1].mean(dtype="float64"))),
+            8 * abs(factor * matrix[-1].mean(dtype="float64")),
         )
 
 
@@ -70,15 +72,13 @@ def top_eigenpairs(backend: Backend, matrix: Symmetric, count: int) -> Eigenpair
     n, count = matrix.n, min(count, matrix.n)
     if not n:
         return Eigenpairs(np.empty(0), backend.xp.empty((0, 0), matrix.dtype), "dense")
-    eps, noise = float(np.finfo(matrix.dtype).eps), resolution(n, matrix.dtype)
+    eps = float(np.finfo(matrix.dtype).eps)
 
     def checked(values: np.ndarray, vectors: Array) -> tuple[np.ndarray, Array]:
-        if not np.isfinite(values).all():
-            raise SolverError("the matrix is not finite")
-        positive = int((values > noise * max(values[0], 0)).sum())
+        positive = _count_positive(matrix, values)
         values, vectors = values[:positive], vectors[:positive]
         if positive:
-            limit = max(noise, 200 * eps) * max(values[0], matrix.floor)
+            limit = _residual_limit(matrix, values, float(matrix.floor))
             check_residuals(backend, matrix.apply(vectors), values, vectors, limit)
         return values, vectors
 
@@ -101,6 +101,75 @@ def top_eigenpairs(backend: Backend, matrix: Symmetric, count: int) -> Eigenpair
     return found._replace(vectors=with_standard_signs(backend, found.vectors))
 
 
+def top_request(backend: Backend, matrix: Symmetric, count: int) -> Request:
+    """Ask for `top_eigenpairs`, in a batch where that is quicker."""
+    if subspace.suits(backend, matrix.n, matrix.dtype, count):
+        return Request("eigen", _top_together, (matrix, count), (matrix.n, matrix.dtype, count))
+    return Request("eigen", lambda on, _: [top_eigenpairs(on, matrix, count)], None)
+
+
+def _top_together(backend: Backend, problems: list[tuple[Symmetric, int]]) -> list[Eigenpairs]:
+    xp, (first, count) = backend.xp, problems[0]
+    matrices, eps = [matrix for matrix, _ in problems], float(np.finfo(first.dtype).eps)
+    stack = xp.empty((len(matrices), first.n, first.n), first.dtype)
+    for place, matrix in enumerate(matrices):
+        stack[place] = matrix.dense()
+    spans = subspace.leading_spans(
+        backend, [stack], count, max(8 * eps, 1e-14), resolution(first.n, first.dtype)
+    )
+    del stack
+
+    def propose(place: int, span: Array) -> tuple[Array, ...]:
+        values, mixes = xp.linalg.eigh(matrices[place].apply(span) @ span.T)
+        values, vectors = values[::-1][:count], mixes.T[::-1][:count] @ span
+        errors = misfits(xp, matrices[place].apply(vectors), values, vectors)
+        return vectors, values.astype("float64"), xp.asarray(matrices[place].floor), *errors
+
+    def accept(place: int, vectors: Array, values: np.ndarray, *measures: Any) -> Eigenpairs:
+        positive, (floor, residuals, skew) = _count_positive(first, values), measures
+        limit = _residual_limit(first, values, floor)
+        require_accurate(residuals[:positive], skew, limit, vectors.dtype)
+        signed = with_standard_signs(backend, vectors[:positive])
+        return Eigenpairs(values[:positive], signed, "subspace")
+
+    found = accepted(backend, spans, propose, accept)
+    return [
+        pairs or top_eigenpairs(backend, matrix, count)
+        for pairs, matrix in zip(found, matrices, strict=True)
+    ]
+
+
+def accepted(
+    backend: Backend,
+    spans: list[Array | None],
+    propose: Callable[[int, Array], tuple[Array, ...]],
+    accept: Callable[..., Any],
+) -> list[Any]:
+    """Turn each span into a checked answer, or None, with one wait for them all.
+
+    `propose` returns vectors and measures of them, on the device. `accept` is given the same, with
+    the measures on the host, and may raise SolverError.
+    """
+    proposals = {place: propose(place, one) for place, one in enumerate(spans) if one is not None}
+    fetched = iter(backend.fetch(*(one for _, *measures in proposals.values() for one in measures)))
+    answers = [None] * len(spans)
+    for place, (vectors, *measures) in proposals.items():
+        with suppress(SolverError):
+            answers[place] = accept(place, vectors, *islice(fetched, len(measures)))
+    return answers
+
+
+def _count_positive(matrix: Symmetric, values: np.ndarray) -> int:
+    if not np.isfinite(values).all():
+        raise SolverError("the matrix is not finite")
+    return int((values > resolution(matrix.n, matrix.dtype) * max(values[0], 0)).sum())
+
+
+def _residual_limit(matrix: Symmetric, values: np.ndarray, floor: float) -> float:
+    share = max(resolution(matrix.n, matrix.dtype), 200 * float(np.finfo(matrix.dtype).eps))
+    return share * max(values[0], floor)
+
+
 def first_accurate(
     backend: Backend,
     n: int,
@@ -121,6 +190,9 @@ def first_accurate(
     faults: list[str] = []
     for name, solve in solvers.items():
         needed = DENSE_COPIES * n * n * np.dtype(dtype).itemsize
+        if name == "dense" and n > backend.largest_dense_eigen:
+            faults.append(f"dense: it takes at most {backend.largest_dense_eigen:,} rows")
+            continue
         if name == "dense" and faults and needed > backend.free_bytes():
             faults.append(f"dense: it would need {format_bytes(needed)}, more than is free")
             continue
@@ -136,12 +208,22 @@ def check_residuals(
     backend: Backend, images: Array, values: np.ndarray, vectors: Array, limit: float
 ) -> None:
     """Raise unless `images`, the matrix times orthonormal `vectors`, are their multiples."""
-    xp, wide = backend.xp, vectors.astype("float64", copy=False)
-    worst = float(xp.linalg.norm(images - backend.to_device(values)[:, None] * wide, axis=1).max())
-    if not worst <= limit:
+    errors = misfits(backend.xp, images, backend.to_device(values), vectors)
+    residuals, skew = backend.fetch(*errors)
+    require_accurate(residuals, skew, limit, vectors.dtype)
+
+
+def misfits(xp: Any, images: Array, values: Array, vectors: Array) -> tuple[Array, Array]:
+    """Return each pair's residual, and how far the vectors are from orthonormal."""
+    wide = vectors.astype("float64", copy=False)
+    residuals = xp.linalg.norm(images - values[:, None] * wide, axis=1)
+    return residuals, xp.abs(wide @ wide.T - xp.eye(len(wide))).max()
+
+
+def require_accurate(residuals: np.ndarray, skew: np.ndarray, limit: float, dtype: Any) -> None:
+    if not (worst := residuals.max(initial=0)) <= limit:
         raise SolverError(f"a residual of {worst:.1e} is over the limit of {limit:.1e}")
-    skew = float(xp.abs(wide @ wide.T - xp.eye(len(wide))).max())
-    if not skew <= np.sqrt(np.finfo(vectors.dtype).eps):
+    if not skew <= np.sqrt(np.finfo(dtype).eps):
         raise SolverError(f"the vectors are {skew:.1e} from orthonormal")
 
 

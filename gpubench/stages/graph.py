@@ -1,4 +1,6 @@
-"""The symmetric neighbour graph. Its O(nk) bookkeeping is done on the host."""
+"""The neighbour graph, made connected."""
+
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -19,25 +21,25 @@ def neighbor_matrix(indices: np.ndarray, values: np.ndarray, n: int) -> csr_arra
     return csr_array((values.flatten(), indices.flatten(), starts), shape=(m, n))
 
 
-def connected_graph(
-    backend: Backend, points: Points, neighbors: Neighbors
+def connected_edges(
+    backend: Backend, points: Points, neighbors: Neighbors, dtype: Any
 ) -> tuple[csr_array, int]:
-    """Return edge lengths in both directions, and the number of components that were joined.
+    """Return edge lengths, each in at least one direction, and how many components were joined.
 
     Each pair of components is joined by its closest pair of points, as scikit-learn does.
     """
-    (n, k), lengths = neighbors.indices.shape, neighbors.distances.ravel()
-    # SciPy drops stored zeros, and a length may be 0. So edges carry their numbers until the end.
-    numbers = neighbor_matrix(neighbors.indices, np.arange(1, n * k + 1), n)
-    count, component = connected_components(numbers, directed=False)
+    n = len(neighbors.indices)
+    edges = neighbor_matrix(neighbors.indices, neighbors.distances, n)
+    count, component = connected_components(edges, directed=False)
     if count > 1:
         joining = f"joining each pair of the graph's {count:,} components"
         require_host_bytes(_BYTES_PER_BRIDGE * count**2 // 2, joining, "raise k")
-        ends, bridge_lengths = _bridges(backend, points.values, component)
-        numbers += csr_array((n * k + 1 + np.arange(len(bridge_lengths)), ends), shape=(n, n))
-        lengths = np.concatenate([lengths, bridge_lengths])
-    union = numbers.maximum(numbers.T)
-    return csr_array((lengths[union.data - 1], union.indices, union.indptr), shape=(n, n)), count
+        own, (bridge_ends, lengths) = edges.tocoo(), _bridges(backend, points.values, component)
+        # Adding two matrices would drop the edges of length 0.
+        ends = np.hstack([own.coords, bridge_ends])
+        edges = csr_array((np.concatenate([own.data, lengths]), ends), shape=(n, n))
+    edges.data = edges.data.astype(dtype, copy=False)
+    return edges, count
 
 
 def _bridges(
@@ -64,8 +66,8 @@ def _closest(backend: Backend, members: Array, others: Array) -> tuple[np.ndarra
     partner, squared = np.zeros(len(others), np.int64), np.full(len(others), np.inf)
     for rows in row_blocks(backend, len(members), 8 * len(others)):
         block = backend.squared_distances(members[rows], others)
-        lowest = backend.to_host(block.min(axis=0))
+        lowest, nearest = backend.fetch(block.min(axis=0), block.argmin(axis=0))
         closer = lowest < squared
-        partner[closer] = rows.start + backend.to_host(block.argmin(axis=0))[closer]
+        partner[closer] = rows.start + nearest[closer]
         squared[closer] = lowest[closer]
     return partner, squared

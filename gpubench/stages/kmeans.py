@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpubench.backends.base import Array, Backend
+from gpubench.backends.base import KMEANS_MAX_ITERATIONS, Array, Backend
+from gpubench.stages import audit
 from gpubench.stages.points import row_blocks
 
 _MAX_TRIALS = 8
@@ -53,12 +54,18 @@ def cluster(
             np.repeat([one.d for one in batch], n_init),
             np.concatenate(draws),
         )
-        inertias = backend.to_host(runs.inertias).reshape(-1, n_init)
-        iterations = backend.to_host(runs.iterations).reshape(-1, n_init).sum(axis=1)
-        winners = inertias.argmin(axis=1) + n_init * np.arange(len(batch))
-        labels = backend.to_host(runs.labels[backend.to_device(winners)])
+        inertias = runs.inertias.reshape(-1, n_init)
+        winners = inertias.argmin(axis=1) + n_init * backend.xp.arange(len(batch))
+        audited = len(batch) // 2
+        coordinates = embeddings[batch[audited].embedding][: batch[audited].d * backend.audited]
+        winners, labels, inertias, iterations, coordinates = backend.fetch(
+            winners, runs.labels[winners], runs.inertias, runs.iterations, coordinates
+        )
+        if backend.audited and iterations[winners[audited]] < KMEANS_MAX_ITERATIONS:
+            audit.check_clusters(coordinates, labels[audited], inertias[winners[audited]])
+        work = iterations.reshape(-1, n_init).sum(axis=1)
         solved += [
-            Clustering(labels[i], float(inertias[i].min()), int(iterations[i]) * one.d)
+            Clustering(labels[i], float(inertias[winners[i]]), int(work[i]) * one.d)
             for i, one in enumerate(batch)
         ]
     return solved

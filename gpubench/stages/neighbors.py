@@ -58,17 +58,18 @@ def nearest(backend: Backend, points: Points, queries: Array, k: int) -> Neighbo
             # A query far outside the points overflows float32, fails the proof, and is redone.
             with np.errstate(over="ignore", invalid="ignore"):
                 outcome = _from_shortlist(backend, points, point_terms, queries[rows], k)
-            indices[rows], squared[rows], proven[rows] = map(backend.to_host, outcome)
+            indices[rows], squared[rows], proven[rows] = backend.fetch(*outcome)
 
-        backend.run_blocks(search, row_blocks(backend, m, 4 * n, _FEWEST_ROWS))
+        width = max(backend.shortlist_width(n, k + _SPARES), point_terms.shape[1])
+        backend.run_blocks(search, row_blocks(backend, m, 4 * width, _FEWEST_ROWS))
 
     unproven = np.flatnonzero(~proven)
     for block in row_blocks(backend, len(unproven), 8 * n):
         redone = unproven[block]
         direct = backend.squared_distances(queries[backend.to_device(redone)], points.values)
         columns = backend.select_smallest(direct, k)
-        indices[redone] = backend.to_host(columns)
-        squared[redone] = backend.to_host(backend.xp.take_along_axis(direct, columns, axis=1))
+        smallest = backend.xp.take_along_axis(direct, columns, axis=1)
+        indices[redone], squared[redone] = backend.fetch(columns, smallest)
     return Neighbors(indices, np.sqrt(squared))
 
 
@@ -95,10 +96,9 @@ def _from_shortlist(
     own_lengths = terms[:, -1].astype("float64")
     terms *= -2
     terms[:, -1] = 1
-    bounds = terms @ point_terms.T  # |x|^2 - 2 q.x, to which the query's own length is added
-
-    listed = backend.select_smallest(bounds, k + _SPARES)
-    cutoff = xp.take_along_axis(bounds, listed[:, -1:], axis=1)[:, 0] + own_lengths
+    # The products are |x|^2 - 2 q.x, to which the query's own length is added.
+    listed, cutoff = backend.shortlist(terms, point_terms, k + _SPARES)
+    cutoff = cutoff + own_lengths
     listed = xp.sort(listed, axis=1)  # so that a tie in position is a tie in index
     exact = backend.listed_distances(queries, points.values, listed)
     ranks = backend.select_smallest(exact, k)

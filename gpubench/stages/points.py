@@ -20,8 +20,7 @@ class Points:
     def upload(cls, backend: Backend, X: np.ndarray) -> "Points":
         X = np.asarray(X, np.float64)
         exponent = int(np.frexp((X.max(axis=0) / 2 - X.min(axis=0) / 2).max())[1])
-        # A product is much quicker than ldexp, where the factor itself is a number.
-        values = X * 2.0**-exponent if abs(exponent) < 1000 else np.ldexp(X, -exponent)
+        values = in_units(X, exponent)
         # Any central value serves, and the median of a few hundred rows is far quicker to find.
         sample = np.sort(values[:: max(1, len(X) // 250)], axis=0)
         median = sample[len(sample) // 2].copy()
@@ -29,7 +28,13 @@ class Points:
 
     def like(self, backend: Backend, X: np.ndarray) -> Array:
         """Return other rows in the same units, on the device."""
-        return backend.to_device(np.ldexp(np.asarray(X, np.float64), -self.exponent))
+        return backend.to_device(in_units(X, self.exponent))
+
+
+def in_units(X: np.ndarray, exponent: int) -> np.ndarray:
+    # A product is much quicker than ldexp, where the factor itself is a number.
+    X = np.asarray(X, np.float64)
+    return X * 2.0**-exponent if abs(exponent) < 1000 else np.ldexp(X, -exponent)
 
 
 def row_blocks(backend: Backend, rows: int, bytes_per_row: int, fewest: int = 1) -> Iterator[slice]:

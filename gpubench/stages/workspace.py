@@ -1,29 +1,31 @@
 """One data set on one back end, and the work that its fits share."""
 
 import copy
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from gpubench.backends.base import Array, Backend
+from gpubench.backends.base import Array, Backend, Graph
+from gpubench.stages import audit
 from gpubench.stages.clock import Clock, Span
-from gpubench.stages.graph import connected_graph
+from gpubench.stages.graph import connected_edges
 from gpubench.stages.neighbors import Neighbors, nearest_others
-from gpubench.stages.points import Points
+from gpubench.stages.points import Points, in_units
+from gpubench.stages.together import Request, Result, Steps
 
 # Only Floyd-Warshall gains from a batch of graphs, and it costs the same for each of them.
 _BATCHED = "floyd-warshall"
 
 
-class _Graph(NamedTuple):
-    k: int
-    edges: csr_array
+class _Search(NamedTuple):
+    edges: csr_array  # on the host, each in at least one direction
+    graph: Graph
     components: int
     algorithm: str
-    span: Span
+    sources: np.ndarray | None
 
 
 class Geodesics(NamedTuple):
@@ -35,8 +37,7 @@ class Geodesics(NamedTuple):
 class Workspace:
     """Computes shared stages once, and notes which timed spans each fit depended on.
 
-    Neighbours are found once, at `largest_k`. After `expect`, a request for geodesics may
-    solve the graphs that follow it in the same batch.
+    Neighbours are found once, at `largest_k`.
     """
 
     def __init__(
@@ -50,25 +51,41 @@ class Workspace:
         self.backend, self.xp, self.dtype = backend, backend.xp, np.dtype(dtype)
         self.n, self.p = X.shape
         self.clock = Clock(backend)
-        self._largest_k, self._algorithm = largest_k, geodesics
+        self._X, self._largest_k, self._algorithm = X, largest_k, geodesics
         self._used: list[Span] = []
         self._neighbors: tuple[Neighbors, Span] | None = None
-        self._expected: list[int] = []
-        self._solved: dict[int, tuple[Geodesics, list[Span]]] = {}
         with self.clock.span("transfer") as self._transfer:
             self.points = Points.upload(backend, X)
 
     def branch(self) -> "Workspace":
-        """Return a workspace for another thread, which shares the points and the neighbours."""
+        """Return a workspace for another fit, which shares the points and the neighbours."""
         other = copy.copy(self)
-        other._used, other._expected, other._solved = [], [], {}
+        other._used = []
         return other
 
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:
         with self.clock.span(name) as span:
-            self._used.append(span)
+            self.charge(span)
             yield
+
+    def charge(self, span: Span) -> None:
+        self._used.append(span)
+
+    def answer(self, request: Request) -> Any:
+        """Meet a request by itself."""
+        with self.stage(request.stage):
+            return request.solve(self.backend, [request.problem])[0]
+
+    def finish(self, steps: Steps[Result]) -> Result:
+        """Run a fit by itself."""
+        answer = None
+        while True:
+            try:
+                request = steps.send(answer)
+            except StopIteration as finished:
+                return finished.value
+            answer = self.answer(request)
 
     def take_spans(self) -> list[Span]:
         """Return what the work since the last call depended on."""
@@ -80,51 +97,35 @@ class Workspace:
             self._largest_k = max(k, self._largest_k)
             with self.clock.span("neighbors") as span:
                 found = nearest_others(self.backend, self.points, self._largest_k)
+                if self.backend.audited:
+                    audit.check_neighbors(in_units(self._X, self.points.exponent), *found)
             self._neighbors = found, span
         found, span = self._neighbors
-        self._used.append(span)
+        self.charge(span)
         return found.first(k)
-
-    def expect(self, ks: Sequence[int]) -> None:
-        self._expected = list(ks)
-        self._solved.clear()
 
     def geodesics(self, k: int, sources: np.ndarray | None = None) -> Geodesics:
         """Return the shortest paths from some rows, or by default from all."""
-        self.neighbors(k)
-        if sources is not None:
-            geodesics, spans = self._solve([self._graph(k, all_pairs=False)], sources)[k]
-        elif k in self._solved:
-            geodesics, spans = self._solved.pop(k)
-        else:
-            batch = [self._graph(k)]
-            if batch[0].algorithm == _BATCHED and k in self._expected:
-                # Emptied first, so that after a failed batch each graph is tried alone.
-                later, self._expected = self._expected[self._expected.index(k) + 1 :], []
-                batch += [one for one in map(self._graph, later) if one.algorithm == _BATCHED]
-            self._solved |= self._solve(batch, None)
-            geodesics, spans = self._solved.pop(k)
-        self._used += spans
-        return geodesics
+        return self.answer(self.geodesics_request(k, sources))
 
-    def _graph(self, k: int, all_pairs: bool = True) -> _Graph:
-        neighbors = self.neighbors(k)
-        with self.clock.span("graph") as span:
-            edges, components = connected_graph(self.backend, self.points, neighbors)
-            edges = edges.astype(self.dtype)
-        algorithm = self._algorithm
-        if algorithm == "auto" or (algorithm == _BATCHED and not all_pairs):
-            algorithm = self.backend.choose_geodesics(edges, all_pairs)
-        return _Graph(k, edges, components, algorithm, span)
+    def geodesics_request(self, k: int, sources: np.ndarray | None = None) -> Request:
+        neighbors, algorithm = self.neighbors(k), self._algorithm
+        with self.stage("graph"):
+            edges, components = connected_edges(self.backend, self.points, neighbors, self.dtype)
+            graph = self.backend.undirected(edges)
+        if algorithm == "auto" or (algorithm == _BATCHED and sources is not None):
+            algorithm = self.backend.choose_geodesics(graph, all_pairs=sources is None)
+        search = _Search(edges, graph, components, algorithm, sources)
+        return Request("geodesics", _search, search, algorithm == _BATCHED or None)
 
-    def _solve(
-        self, graphs: list[_Graph], sources: np.ndarray | None
-    ) -> dict[int, tuple[Geodesics, list[Span]]]:
-        algorithm = graphs[0].algorithm
-        with self.clock.span("geodesics") as span:
-            matrices = self.backend.geodesics([one.edges for one in graphs], algorithm, sources)
-        shares = span.divided([1] * len(graphs))
-        return {
-            graph.k: (Geodesics(matrix, graph.components, algorithm), [graph.span, share])
-            for graph, matrix, share in zip(graphs, matrices, shares, strict=True)
-        }
+
+def _search(backend: Backend, searches: list[_Search]) -> list[Geodesics]:
+    edges, _, _, algorithm, sources = searches[0]
+    matrices = backend.geodesics([one.graph for one in searches], algorithm, sources)
+    if backend.audited:
+        source = edges.shape[0] - 1 if sources is None else sources[-1]
+        audit.check_geodesics(edges, source, backend.to_host(matrices[0][-1]))
+    return [
+        Geodesics(matrix, one.components, algorithm)
+        for matrix, one in zip(matrices, searches, strict=True)
+    ]

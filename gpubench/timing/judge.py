@@ -13,7 +13,7 @@ from gpubench.backends.cpu.backend import CpuBackend
 from gpubench.grid.runner import raw_coordinates
 from gpubench.methods import get_method
 from gpubench.methods.capacity import Demand, capacity
-from gpubench.stages.graph import connected_graph
+from gpubench.stages.graph import connected_edges
 from gpubench.stages.kmeans import Problem, cluster
 from gpubench.stages.neighbors import Neighbors
 from gpubench.stages.workspace import Workspace
@@ -54,7 +54,8 @@ class Judge:
 
     @cached_property
     def graph(self) -> csr_array:
-        return connected_graph(self._backend, self._work.points, self._neighbors)[0]
+        edges, _ = connected_edges(self._backend, self._work.points, self._neighbors, "float64")
+        return self._backend.undirected(edges)
 
     def verdict(self, method: str, answer: Answer, backend: Backend) -> Verdict:
         """Judge the output of any line but a sweep."""
@@ -141,7 +142,7 @@ class Judge:
             d = min(d + _SPARE_AXES, n - 1)
             if not capacity(self._backend, method, Demand(n, work.p, case.k, d, "float64")).batch:
                 raise SkipError("the float64 reference does not fit in the host's memory")
-            return get_method(method).fit(work, replace(case.parameters(method), d=d))
+            return get_method(method).embed(work, replace(case.parameters(method), d=d))
 
         found = fitted(case.d)
         null_space = found.details.get("null_space", 0)

@@ -9,7 +9,7 @@ from importlib.util import find_spec
 
 import pytest
 
-INSTALL_EXTRAS = 'run pip install ".[dev]" on Linux'
+INSTALL_EXTRAS = 'run pip install ".[emulation]" on Linux'
 
 
 def require(*tools: str) -> None:

@@ -14,7 +14,7 @@ def test_missing_tools_skip_with_every_remedy(monkeypatch):
     monkeypatch.setitem(sys.modules, "cuda", None)
     monkeypatch.delitem(sys.modules, "cuda.bindings", raising=False)
     monkeypatch.setattr(sys, "platform", "darwin")
-    with pytest.raises(pytest.skip.Exception, match=r'needs Linux.*pip install "\.\[dev\]"'):
+    with pytest.raises(pytest.skip.Exception, match=r'needs Linux.*pip install "\.\[emulation\]"'):
         require("g++", "nvrtc")
 
 

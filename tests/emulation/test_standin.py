@@ -249,3 +249,17 @@ def test_only_extern_c_kernels_need_no_name_expression(cupy):
     assert module.get_function("plain").name == "plain"
     with pytest.raises(LaunchError, match="name_expressions"):
         module.get_function("other")
+
+
+def test_static_shared_memory_counts_towards_the_limit(cupy):
+    source = """
+    extern "C" __global__ void both(int* out) {
+        __shared__ int fixed[1024];
+        fixed[0] = 7;
+        *out = fixed[0];
+    }"""
+    kernel, out = cupy.RawModule(code=source).get_function("both"), cupy.zeros(1, np.int32)
+    with pytest.raises(LaunchError, match="max_dynamic_shared_size_bytes is 45056"):
+        kernel((1,), (1,), (out,), shared_mem=45_057)
+    kernel((1,), (1,), (out,), shared_mem=45_056)
+    assert out.tolist() == [7]

@@ -8,7 +8,9 @@ from sklearn.neighbors import kneighbors_graph
 
 from gpubench.backends.base import GEODESIC_ALGORITHMS
 from gpubench.backends.cpu.backend import CpuBackend
-from tests.references import normal
+from gpubench.backends.cuda import geodesics, launcher
+from gpubench.stages.graph import neighbor_matrix
+from tests.references import brute_neighbors, normal
 
 
 def neighbor_graph(n, k, dtype, seed=0):
@@ -33,10 +35,8 @@ def test_floyd_warshall_on_a_batch(backend, dtype, n):
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
-@pytest.mark.parametrize("staging_bytes", [0, 40_000])
 @pytest.mark.parametrize(("n", "k"), [(2, 1), (31, 2), (32, 31), (33, 4), (65, 9)])
-def test_dijkstra(backend, dtype, staging_bytes, n, k):
-    backend.staging_bytes = staging_bytes
+def test_dijkstra(backend, dtype, n, k):
     assert_equal_scipy(backend, [neighbor_graph(n, k, dtype)], "dijkstra")
 
 
@@ -59,13 +59,40 @@ def test_paths_from_some_sources(quick_backend, algorithm, count):
     np.testing.assert_allclose(quick_backend.to_host(found), expected, 1e-13, equal_nan=False)
 
 
-def test_dijkstra_when_a_bucket_overflows(cuda):
-    n = 1100
+@pytest.mark.parametrize("algorithm", ["dijkstra", "bellman-ford"])
+def test_a_search_that_pauses_ends_at_the_same_bits(cuda, monkeypatch, algorithm):
+    graph, sources = neighbor_graph(8300, 4, "float32"), np.array([8299])  # two of its stretches
+    (unbroken,) = cuda.geodesics([graph], "dijkstra", sources)
+    monkeypatch.setattr(geodesics, "DIJKSTRA_COST", 500_000)
+    monkeypatch.setattr(launcher, "LAUNCH_COST", 1)
+    (paused,) = cuda.geodesics([graph], algorithm, sources)
+    assert np.array_equal(cuda.to_host(paused), cuda.to_host(unbroken))
+    expected = dijkstra(graph, indices=sources)
+    np.testing.assert_allclose(cuda.to_host(paused), expected, 1e-5, equal_nan=False)
+
+
+def test_dijkstra_with_a_full_bucket(cuda):
+    n = 8300
     # A hub with n spokes, each with a leaf that is reached only if its spoke is not lost.
     parents = np.r_[np.zeros(n, int), 1 : n + 1]
     tree = csr_array((np.ones(2 * n), (parents, np.r_[1 : 2 * n + 1])), shape=(2 * n + 1,) * 2)
     (found,) = cuda.geodesics([tree + tree.T], "dijkstra", np.array([0]))
     assert np.array_equal(cuda.to_host(found)[0], [0, *[1] * n, *[2] * n])
+
+
+@pytest.mark.parametrize(("n", "k"), [(2, 1), (40, 39), (90, 4)])
+def test_the_union_holds_each_edge_once_in_each_direction(quick_backend, n, k):
+    X = normal(n, 2)
+    X[-1] = X[0]  # an edge of length 0
+    indices, lengths = brute_neighbors(X, k)
+    union = quick_backend.undirected(neighbor_matrix(indices, lengths, n))
+    starts, targets, found = quick_backend.fetch(union.indptr, union.indices, union.data)
+    sources = np.repeat(np.arange(n), np.diff(starts))
+    expected = {
+        (i, j, length) for i in range(n) for j, length in zip(indices[i], lengths[i], strict=True)
+    }
+    expected |= {(j, i, length) for i, j, length in expected}
+    assert sorted(zip(sources, targets, found, strict=False)) == sorted(expected)
 
 
 def test_an_edge_of_length_zero_is_an_edge(backend):
@@ -84,4 +111,6 @@ def test_bellman_ford_on_any_graph(n, k, dtype):
 
 def test_the_gpu_takes_floyd_warshall_for_dense_graphs_only(cuda):
     assert cuda.choose_geodesics(neighbor_graph(2000, 20, "float32")) == "floyd-warshall"
-    assert cuda.choose_geodesics(neighbor_graph(20_000, 10, "float32")) == "dijkstra"
+    assert (
+        cuda.choose_geodesics(neighbor_graph(20_000, 10, "float32")) == cuda.tuning.sparse_geodesics
+    )

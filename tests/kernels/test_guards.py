@@ -9,17 +9,18 @@ import pytest
 from gpubench.backends import selfcheck
 from gpubench.backends.cuda import catalog
 from gpubench.backends.cuda.backend import CudaBackend
-from tests.conftest import CUDA, emulated_device, opened
+from tests.conftest import CUDA, TUNINGS, emulated_device, opened
 
 CASE_OF_FILE = {
     "distances.cu": "distances",
     "select.cu": "selection",
     "graph.cu": "floyd-warshall",
     "floyd_warshall.cu": "floyd-warshall",
-    "dijkstra.cu": "dijkstra, large",
+    "dijkstra.cu": "dijkstra",
     "bellman_ford.cu": "bellman-ford",
     "sparse.cu": "sparse products",
-    "kmeans.cu": "k-means",
+    "kmeans_seed.cu": "k-means",
+    "kmeans_lloyd.cu": "k-means",
 }
 BARRIERS = [
     pytest.param(file, found.span(), id=f"{file}-{index}")
@@ -32,20 +33,19 @@ def test_the_self_check_passes(backend):
     assert [outcome for outcome in selfcheck.run_all(backend) if outcome.fault] == []
 
 
-@pytest.mark.parametrize("tuning", catalog.ALTERNATIVES, ids=str)
+@pytest.mark.parametrize("tuning", TUNINGS, ids=lambda one: f"{one.tile}-{one.team}")
 @pytest.mark.parametrize("kind", CUDA)
 def test_other_tile_sizes_are_right_too(kind, tuning):
     with opened(kind, checked=True):
-        cases = itertools.product(
-            ["distances", "floyd-warshall", "dijkstra, small"], catalog.C_TYPES
-        )
+        cases = itertools.product(["distances", "floyd-warshall", "dijkstra"], catalog.C_TYPES)
+        cases = [*cases, ("shortlist", "float32")]
         tuned = CudaBackend(tuning)
         assert {selfcheck.run_case(tuned, *case).fault for case in cases} == {None}
 
 
 def test_the_self_check_launches_every_kernel(device):
     list(selfcheck.run_all(CudaBackend()))
-    assert set(device.launches) == {name for f in catalog.FILES for name in catalog.instances(f)}
+    assert set(device.launches) == catalog.all_instances()
 
 
 @pytest.mark.emulated
@@ -80,4 +80,4 @@ def test_a_launcher_refuses_other_types_and_shapes(cuda):
     with pytest.raises(ValueError, match="shape"):
         cuda.squared_distances(cuda.xp.ones((4, 3)), cuda.xp.ones((4, 2)))
     with pytest.raises(OverflowError):
-        cuda.launch("mirror_upper", (1,), 2**31, cuda.xp.ones((1, 1)))
+        cuda.launch("mirror_upper", 1, 1, 2**31, cuda.xp.ones((1, 1)))

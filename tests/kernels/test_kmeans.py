@@ -6,8 +6,9 @@ from sklearn.datasets import load_digits
 
 from gpubench.backends.cpu import kmeans
 from gpubench.backends.cpu.backend import CpuBackend
+from gpubench.backends.cuda import launcher
 from gpubench.backends.cuda.backend import CudaBackend
-from tests.references import normal
+from tests.references import blobs, normal
 
 
 def greedy_seeds(X, draws):
@@ -74,8 +75,18 @@ def test_a_run_does_not_depend_on_its_batch_and_repeats_exactly(backend):
     assert all(np.array_equal(one[0], many[1]) for one, many in zip(alone, together, strict=True))
 
 
-def test_the_host_does_not_wait_on_iterations(device):
+def test_a_run_over_many_blocks_and_launches_equals_scikit_learn(cuda, monkeypatch):
+    X, draws = blobs(8500, 35, 3, apart=0.5)[0], np.random.default_rng(0).random((1, 3, 3))
+    whole = run(cuda, X.T, [0], [35], draws)
+    monkeypatch.setattr(launcher, "LAUNCH_COST", 1)
+    assert all(map(np.array_equal, run(cuda, X.T, [0], [35], draws), whole))
+    expected = KMeans(3, init=greedy_seeds(X, draws[0]), n_init=1, tol=0).fit(X)
+    assert np.array_equal(whole[0][0], expected.labels_)
+    assert whole[1][0] == pytest.approx(expected.inertia_, rel=1e-12)
+
+
+def test_the_host_seldom_waits_on_iterations(device):
     backend, draws = CudaBackend(), np.random.default_rng(0).random((4, 5, 3))
-    runs = backend.kmeans(backend.to_device(normal(3, 300)), np.zeros(4, int), np.full(4, 3), draws)
-    assert (device.launches.total(), device.synchronisations) == (2, 0)
-    assert runs.iterations.get().min() > 3
+    runs = backend.kmeans(backend.to_device(normal(3, 900)), np.zeros(4, int), np.full(4, 3), draws)
+    assert device.synchronisations == 2
+    assert runs.iterations.get().max() > 20

@@ -1,7 +1,7 @@
 """Past n = 46,340 an offset into an n x n matrix needs 64 bits.
 
 Such a matrix takes 8.6 GB. A GPU runs the real thing. The emulator maps one lazily, and runs only
-its last rows: the kernel's source is given an offset on `blockIdx`, and nothing else changes.
+its last rows.
 """
 
 import mmap
@@ -38,68 +38,55 @@ def matrix():
     return np.frombuffer(pages, "float32").reshape(N, N)
 
 
-def launch_at(block, name, *arguments, grid=(1,), shared=0):
+def launch_at(first_block, name, *arguments, blocks=1):
     from tests.emulation.emulator import Module
 
     kernel = catalog.KERNELS[name]
-    source, instance = catalog.source(kernel.file), kernel.instance("float32")
-    for axis, index in zip("xy", block, strict=False):
-        source = source.replace(f"blockIdx.{axis}", f"(blockIdx.{axis} + {index}u)")
-    source = source.replace("gridDim.x", f"{block[0] + 1}u")
-    arguments = [np.int32(one) if isinstance(one, int) else one for one in arguments]
-    Module(source, [instance], checked=False).launch(
-        instance, grid, (256,), arguments, shared_mem=shared
+    instance = kernel.instance("float32")
+    given = [np.int32(one) if isinstance(one, int) else one for one in (first_block, *arguments)]
+    Module(catalog.source(kernel.file), [instance], checked=False).launch(
+        instance, (blocks,), (256,), given
     )
 
 
 def test_distances_and_selection(matrix):
     places = np.arange(N, dtype="float32")[:, None]
-    launch_at((TILES - 1, TILES - 1), "squared_distances", places, places, N, N, 1, matrix)
+    launch_at(TILES**2 - 1, "squared_distances", places, places, N, N, 1, matrix)
     assert np.array_equal(matrix[-1, -3:], [4, 1, 0])
     matrix[-1, -5] = -1
     scratch, chosen = np.zeros((2, N, 1), "int32")
-    launch_at((N - 1,), "select_smallest", matrix, N, 1, scratch, chosen)
+    launch_at(N - 1, "select_smallest", matrix, N, 1, scratch, chosen)
     assert chosen[-1, 0] == N - 5
 
 
 def test_dijkstra(matrix):
-    launch_at(
-        (N - 1,),
-        "dijkstra",
-        *star_parts(),
-        np.arange(N, dtype="int32"),
-        N,
-        np.float32(1),
-        0,
-        matrix,
-        shared=N // 8,
-    )
+    pending, frontiers = np.zeros((N, N // 32), "uint32"), np.zeros(N, "float32")
+    matrix[-1, :-1], pending[-1, -1] = np.inf, 1 << 31
+    state = (pending, frontiers, matrix)
+    launch_at(N - 1, "dijkstra", *star_parts(), np.ones(1, "float32"), N, 2 * N, *state)
     assert np.array_equal(matrix[-1], [1, *[2] * (N - 2), 0])
 
 
 def test_bellman_ford(matrix):
-    """Its columns span every row, so one warp touches a page of each: 190 MB in all."""
-    starts, targets, lengths = star_parts()
-    nodes = np.arange(N, dtype="int32")
-    arguments = (starts, targets, lengths, targets // 32, nodes, nodes, N, N, matrix)
-    launch_at((N // 32 - 1,), "bellman_ford", *arguments, shared=32 * 46)
-    assert np.array_equal(matrix[:, -1], [1, *[2] * (N - 2), 0])
+    stale = np.zeros((2, N // 32, N // 32), "uint32")
+    stale[0, -1, -1], matrix[0, -32:], matrix[-1, -32:] = 1 << 31, 5, np.inf
+    launch_at(N // 32 * -(-N // 256) - 1, "bellman_ford", *star_parts(), N, N, *stale, matrix)
+    assert np.array_equal(matrix[-1, -33:], [0, *[6] * 32])
+    assert stale[1, -1, 0] == 1
 
 
 def test_floyd_warshall(matrix):
     graph = path_graph()
-    launch_at(
-        (N - 3,), "edge_matrix", graph.indptr, graph.indices, graph.data, N, matrix, grid=(3,)
-    )
+    launch_at(N - 3, "edge_matrix", graph.indptr, graph.indices, graph.data, N, matrix, blocks=3)
     assert np.array_equal(matrix[-1, -3:], [np.inf, 1, 0])
     matrix[-128:-3, -128:] = np.inf
     square, panel = np.zeros((64, 64), "float32"), np.zeros((64, N), "float32")
     panel[:] = np.inf
-    launch_at((0,), "floyd_warshall_pivot", matrix, N, N - 64, square)
-    launch_at((2 * TILES - 1,), "floyd_warshall_panel", matrix, square, N, N - 64, panel)
-    launch_at((TILES - 1, TILES - 1), "floyd_warshall_update", panel, N, matrix)
+    launch_at(0, "floyd_warshall_pivot", matrix, N, N - 64, square)
+    launch_at(2 * TILES - 1, "floyd_warshall_panel", matrix, square, N, N - 64, N, panel)
+    launch_at(TILES**2 - 1, "floyd_warshall_update", panel, N, N, matrix)
     matrix[-1, -3] = 99
-    launch_at((2 * TILES - 1, 2 * TILES - 1), "mirror_upper", N, matrix)
+    launch_at(4 * TILES**2 - 1, "mirror_upper", N, matrix)
     assert np.array_equal(matrix[-3:, -3:], [[0, 1, 2], [1, 0, 1], [2, 1, 0]])
 
 

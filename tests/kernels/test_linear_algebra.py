@@ -8,6 +8,7 @@ from sklearn.neighbors import kneighbors_graph
 
 from gpubench.backends.cpu import products
 from gpubench.backends.cpu.backend import CpuBackend
+from gpubench.backends.cuda import linalg as cuda_linalg
 from tests.references import assert_close, normal
 
 CPU = CpuBackend()
@@ -55,7 +56,7 @@ def test_a_nearly_singular_system_is_solved_as_stably_as_by_lapack(n, k):
     assert backward_error(CPU.factorize(misfit, 1e-11)(rows)) < 4 * backward_error(lapack) + 1e-15
 
 
-@pytest.mark.parametrize(("k", "p"), [(1, 1), (7, 3), (8, 20), (9, 9), (33, 5)])
+@pytest.mark.parametrize(("k", "p"), [(1, 1), (7, 3), (8, 20), (9, 9), (33, 5), (257, 4)])
 def test_local_systems(quick_backend, k, p):
     points, queries = normal(50, p), normal(20, p, seed=1)
     listed = np.random.default_rng(0).integers(50, size=(20, k), dtype=np.int32)
@@ -66,3 +67,26 @@ def test_local_systems(quick_backend, k, p):
         gram = (points[near] - query) @ (points[near] - query).T
         gram += 1e-3 * (gram.trace() or 1) * np.eye(k)
         assert_close(solved, linalg.solve(gram, np.ones(k)), 1e-11)
+
+
+@pytest.mark.parametrize("n", [31, 64, 65, 150])
+def test_a_factor_in_panels_solves_as_lapack_does(cuda, monkeypatch, n):
+    monkeypatch.setattr(cuda_linalg, "PANEL_ROWS", 32)
+    matrix, rows = normal(n, n), normal(5, n, seed=1)
+    found = cuda.factorize(csr_array(matrix), 3.0)(cuda.to_device(rows))
+    expected = linalg.solve(matrix.T @ matrix + 3 * np.eye(n), rows.T).T
+    assert_close(cuda.to_host(found), expected, 1e-12)
+
+
+def test_a_singular_local_system_is_not_finite(quick_backend):
+    points, listed = quick_backend.to_device(np.ones((4, 2))), np.zeros((4, 3), "int32")
+    solved = quick_backend.solve_local(points, points, quick_backend.to_device(listed), 0.0)
+    assert not np.isfinite(quick_backend.to_host(solved)).any()
+
+
+def test_arrays_of_any_type_and_layout_come_in_one_transfer(cuda):
+    given = [np.array([True]), normal(3, 5).T, np.int32([1, 2, 3]), np.zeros((0, 4)), np.array(2.5)]
+    found = cuda.fetch(*map(cuda.xp.asarray, given), cuda.xp.arange(6)[::-2])
+    for one, expected in zip(found, [*given, np.array([5, 3, 1])], strict=True):
+        assert (one.dtype, one.flags.aligned) == (expected.dtype, True)
+        assert np.array_equal(one, expected)

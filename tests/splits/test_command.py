@@ -132,7 +132,7 @@ def test_an_interrupted_run_carries_on_and_other_settings_are_refused(monkeypatc
     assert "--fresh" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize(("owner", "name"), [(lle, "bottom_eigenpairs"), (Unseen, "assign")])
+@pytest.mark.parametrize(("owner", "name"), [(lle, "bottom_request"), (Unseen, "assign")])
 def test_a_failure_is_reported_and_tried_again(capsys, owner, name):
     def broken(*_):
         raise MemoryError("no room")

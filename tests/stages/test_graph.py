@@ -3,6 +3,7 @@ import pytest
 from sklearn.manifold import Isomap
 
 from gpubench.backends.cuda.backend import CudaBackend
+from gpubench.stages.together import Fit, run_together
 from gpubench.stages.workspace import Workspace
 from tests.references import blobs, normal, tumours
 
@@ -42,10 +43,13 @@ def test_duplicates_are_at_distance_zero(quick_backend, algorithm):
     assert np.array_equal(found, np.abs(X - X.T))
 
 
-def test_expected_graphs_share_one_floyd_warshall(device):
-    work = Workspace(CudaBackend(), normal(60, 3), "float32", 9, "floyd-warshall")
-    work.expect([4, 6, 9])
-    totals = [float(work.geodesics(k).distances.sum()) for k in (4, 6, 9)]
+def test_the_graphs_of_a_batch_share_one_floyd_warshall(device):
+    work, totals = Workspace(CudaBackend(), normal(60, 3), "float32", 9, "floyd-warshall"), []
+
+    def total(k):
+        totals.append(float((yield work.geodesics_request(k)).distances.sum()))
+
+    run_together(work.clock, [Fit(total(k), work.charge, pytest.fail) for k in (4, 6, 9)])
     assert totals[0] > totals[1] > totals[2]
     assert device.launches["floyd_warshall_pivot<float>"] == 1
     assert device.launches["listed_distances"] == 1

@@ -6,6 +6,7 @@ from scipy.spatial.distance import cdist
 from sklearn.datasets import load_digits
 
 from gpubench.backends.cpu.backend import CpuBackend
+from gpubench.backends.cuda import neighbors as cuda_neighbors
 from gpubench.stages.neighbors import nearest, nearest_others
 from gpubench.stages.points import Points
 from tests.references import brute_neighbors, normal
@@ -83,3 +84,14 @@ def test_unseen_queries_even_beyond_float32(quick_backend):
 @given(st.integers(2, 120), st.integers(1, 40), st.integers(1, 119), st.sampled_from([0, 1, 9]))
 def test_any_shape_with_or_without_ties(n, p, k, decimals):
     assert_exact(CpuBackend(), (normal(n, p, seed=k) * 10**decimals).round(), min(k, n - 1))
+
+
+@pytest.mark.parametrize("copies", [1, 1400])  # so many ties overflow a row's list
+def test_enough_points_to_be_thinned(quick_backend, monkeypatch, copies):
+    monkeypatch.setattr(cuda_neighbors, "THINNING", 4)  # which makes two levels of 3,000 points
+    X = normal(3000, 3)
+    X[:copies] = X[0]
+    points, queries = Points.upload(quick_backend, X), X[::100]
+    found = nearest(quick_backend, points, points.like(quick_backend, queries), 4)
+    expected = np.argsort(cdist(queries, X, "sqeuclidean"), axis=1, kind="stable")[:, :4]
+    assert np.array_equal(found.indices, expected)

@@ -10,6 +10,7 @@ from sklearn.datasets import load_digits, make_circles
 from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 
 import gpubench
+from gpubench.backends import choice
 from gpubench.backends.cpu.backend import CpuBackend
 from gpubench.methods import isomap
 from tests.references import assert_close, blobs, normal, tumours
@@ -41,7 +42,8 @@ def test_the_picked_cells_scores_are_those_of_its_clusters():
 @pytest.mark.parametrize("geodesics", ["floyd-warshall", "dijkstra"])
 @pytest.mark.parametrize("dense_limit", [0, 1000])
 def test_a_whole_sweep_on_cuda_agrees_with_the_cpu(cuda, monkeypatch, geodesics, dense_limit):
-    monkeypatch.setattr(type(cuda), "dense_eigen_limit", dense_limit)
+    tuning = replace(cuda.tuning, dense_eigen_limit=dense_limit)
+    monkeypatch.setattr(choice, "_recall", lambda _: vars(tuning))
     options = SMALL | {"method": "all", "gamma": 1e-3, "geodesics": geodesics, "dtype": "float64"}
     on_cpu, on_gpu = (
         gpubench.sweep(X, Y, **options | {"backend": name}) for name in ("cpu", "cuda")

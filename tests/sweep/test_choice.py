@@ -9,6 +9,7 @@ from gpubench.backends.cuda import catalog
 from gpubench.backends.cuda.backend import CudaBackend
 from gpubench.cli.main import main
 from gpubench.errors import InputError
+from gpubench.stages.tuner import tuned_backend
 
 
 @pytest.fixture(autouse=True)
@@ -23,7 +24,7 @@ def edit_kernels(monkeypatch, old, new):
 
 def checks_run():
     calls = []
-    assert choice.choose_backend("auto", lambda: calls.append(1)).backend.name == "cuda"
+    assert tuned_backend("auto", lambda: calls.append(1)).backend.name == "cuda"
     return len(calls)
 
 
@@ -53,7 +54,7 @@ def test_a_pass_is_remembered_for_one_card_driver_and_source(device, monkeypatch
         facts = CudaBackend().describe() | change
         monkeypatch.setattr(CudaBackend, "describe", lambda _, facts=facts: facts)
         assert (checks_run(), checks_run()) == (1, 0)
-    edit_kernels(monkeypatch, "BUCKET_CAPACITY = 1024", "BUCKET_CAPACITY = 512")
+    edit_kernels(monkeypatch, "#pragma unroll 8", "#pragma unroll 2")
     assert (checks_run(), checks_run()) == (1, 0)
 
 
@@ -62,15 +63,24 @@ def test_a_card_with_a_wrong_or_broken_kernel_is_never_used(device, monkeypatch,
     edit_kernels(monkeypatch, "so_far + lengths[edge]", slip)
     backend, reason = choice.choose_backend("auto")
     assert backend.name == "cpu"
-    assert "failed the dijkstra, small check" in reason
+    assert "failed the dijkstra check" in reason
     with pytest.raises(InputError, match="gpubench doctor"):
         choice.choose_backend("cuda")
     assert main(["doctor"]) == 1
     shown = capsys.readouterr().out
-    assert (shown.count("FAILED    dijkstra"), shown.count("ok        k-means")) == (4, 2)
+    assert (shown.count("FAILED    dijkstra"), shown.count("ok        k-means")) == (2, 2)
 
 
 def test_doctor_on_a_sound_card(device, capsys):
     assert main(["doctor"]) == 0
     assert "Sweeps will run on this GPU" in capsys.readouterr().out
     assert checks_run() == 0
+
+
+def test_a_card_too_old_is_told_so_and_not_told_to_install(device):
+    device.compute_capability = (7, 0)
+    with pytest.raises(
+        InputError, match=r"capability is 7\.0, and the kernels need 7\.5"
+    ) as raised:
+        choice.choose_backend("cuda")
+    assert "pip" not in str(raised.value)

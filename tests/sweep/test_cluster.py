@@ -13,6 +13,7 @@ import pytest
 
 import gpubench
 from gpubench.cli.main import main
+from gpubench.errors import DeviceError
 from gpubench.grid import cluster, provenance
 from gpubench.methods import lle
 from tests.references import blobs
@@ -149,6 +150,49 @@ def test_a_fit_that_kills_its_workers_fails_alone(alone, tmp_path):
         lonely.run(die_in_lle, str(tmp_path / "died"))
         spread = gpubench.sweep(X, Y, client=lonely, **GRID)
     assert spread.cell("lle", k=8, d=2).note == "1 worker died during this fit"
+    assert {cell.fit for cell in spread.cells if cell.status != "ok"} == {("lle", 8, None)}
+
+
+def lose_device(only_at):
+    """Make this worker's device fail for good at LLE's k = `only_at`, or with None at any k."""
+    honest = lle.local_weights
+
+    def faulting(backend, queries, points, indices, reg):
+        if len(indices) == len(X) and only_at in (None, indices.shape[1]):
+            type(backend).raise_if_lost = lost
+            type(backend).squared_distances = type(backend).kmeans = None
+            raise RuntimeError("cudaErrorIllegalAddress")
+        return honest(backend, queries, points, indices, reg)
+
+    def lost(backend, error):
+        raise DeviceError("The GPU has stopped working.")
+
+    lle.local_weights = faulting
+
+
+def test_a_worker_whose_device_is_lost_is_retired_and_its_fit_moves(alone):
+    with local_cluster() as pair:
+        sound, broken = pair.nthreads()
+        pair.run(lose_device, None, workers=[broken])
+        options = GRID | {"method": "lle", "gamma": None}
+        spread = gpubench.sweep(X, Y, client=pair, **options)
+        assert list(pair.nthreads()) == [sound]
+        assert spread.run["retired_workers"] == {broken: "The GPU has stopped working."}
+        assert scores(spread) == [one for one in scores(alone) if one[0][:3] in ("raw", "lle")]
+
+        pair.run(lose_device, None)
+        with (
+            mock.patch.object(cluster, "PATIENCE_SECONDS", 0.2),
+            pytest.raises(DeviceError, match=r"no worker left\. On tcp.*stopped working"),
+        ):
+            gpubench.sweep(X, Y, client=pair, **options)
+
+
+def test_a_fit_that_costs_two_devices_fails_alone():
+    with local_cluster(n_workers=3, threads_per_worker=1) as three:
+        three.run(lose_device, 8)
+        spread = gpubench.sweep(X, Y, client=three, **GRID)
+    assert spread.cell("lle", k=8, d=2).note.startswith("2 GPUs failed during this fit")
     assert {cell.fit for cell in spread.cells if cell.status != "ok"} == {("lle", 8, None)}
 
 

@@ -118,7 +118,7 @@ def test_a_finished_run_is_replayed_with_its_date_unless_fresh(capsys, monkeypat
 
 def test_failed_cells_are_tried_again(capsys, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.delattr(isomap, "top_eigenpairs")
+        patch.delattr(isomap, "top_request")
         assert main([*SWEEP, "--out", "run"]) == 1
     assert_carries_on_to_the_same_end(capsys, "8 finished cells")
 

@@ -4,6 +4,7 @@ import pytest
 
 import gpubench
 from gpubench.backends.cpu.backend import CpuBackend
+from gpubench.backends.cuda.backend import CudaBackend
 from gpubench.grid.cells import Cell, apportion
 from gpubench.stages.clock import Clock, Span, squeeze
 from tests.references import blobs
@@ -21,17 +22,18 @@ def test_shared_time_is_divided_evenly_and_counted_in_full_when_unshared():
     assert cells[0].stage_seconds == {"neighbors": 2, "eigen": 2, "kmeans": 3}
 
 
-def test_the_device_is_idle_at_both_readings_of_the_clock():
-    events, ticks = [], itertools.count(10, 5)
-
-    class Device:
-        def synchronize(self):
-            events.append("wait")
-
-    with Clock(Device(), lambda: events.append("read") or next(ticks)).span("eigen") as span:
-        events.append("work")
-    assert events == ["wait", "read", "work", "wait", "read"]
-    assert span.seconds == 5
+def test_timing_waits_for_the_device_only_when_it_is_read(device, monkeypatch):
+    monkeypatch.setattr("time.perf_counter", itertools.count(10, 6).__next__)
+    clock = Clock(CudaBackend())
+    with clock.span("graph") as whole:
+        pass
+    with clock.shares("eigen", 3) as shares:
+        pass
+    assert device.synchronisations == 0
+    clock.read()
+    monkeypatch.undo()
+    assert [span.seconds for span in (whole, *shares)] == [6, 2, 2, 2]
+    assert device.synchronisations == 1
 
 
 def test_a_stage_with_no_column_is_refused():

@@ -2,7 +2,10 @@
 
 import platform
 import re
+import sys
+import time
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -31,17 +34,21 @@ class CpuBackend:
 
     name = "cpu"
     xp: Any = np
+    audited = False
     dense_eigen_limit = 400
+    largest_dense_eigen = sys.maxsize
     lanczos_block = 8
     side_by_side_limit = 4000  # past this, one fit keeps the cores and the memory bus busy
-    factor_copies = 1
     block_bytes = 1 << 23
 
+    mark = staticmethod(time.perf_counter)
     free_bytes = staticmethod(free_host_bytes)
     squared_distances = staticmethod(neighbors.squared_distances)
+    shortlist = staticmethod(neighbors.shortlist)
     listed_distances = staticmethod(neighbors.listed_distances)
     select_smallest = staticmethod(neighbors.select_smallest)
     solve_local = staticmethod(local_systems.solve_local)
+    undirected = staticmethod(sparse.undirected)
     sparse_gram = staticmethod(sparse.sparse_gram)
     product = staticmethod(products.product)
     symmetric_product = staticmethod(products.symmetric_product)
@@ -51,8 +58,23 @@ class CpuBackend:
     def batch_limit(self, n: int) -> int:
         return 8 if n <= self.side_by_side_limit else 1
 
+    def subspace_sizes(self, dtype: Any) -> range:
+        return range(0)
+
+    def shortlist_width(self, n: int, k: int) -> int:
+        return n
+
     def describe(self) -> dict[str, Any]:
         return {"device": processor_name(), "threads": thread_count()}
+
+    def choices(self) -> dict[str, Any] | None:
+        return None
+
+    def in_use(self) -> AbstractContextManager[None]:
+        return nullcontext()
+
+    def raise_if_lost(self, error: Exception) -> None:
+        """No error outlasts its own work."""
 
     def compile(self) -> None:
         """Numba compiles on first use, and a trial run reaches every kernel that it needs."""
@@ -63,6 +85,12 @@ class CpuBackend:
 
     def to_host(self, array: Array) -> np.ndarray:
         return array
+
+    def fetch(self, *arrays: Array) -> list[np.ndarray]:
+        return [np.asarray(array) for array in arrays]
+
+    def seconds_between(self, start: float, end: float) -> float:
+        return end - start
 
     def synchronize(self) -> None:
         """Work on the host is finished when its call returns."""
@@ -84,6 +112,13 @@ class CpuBackend:
 
     def sparse_operator(self, matrix: csr_array) -> Operator:
         return matrix.dot
+
+    def inverse_cholesky(self, matrices: Array) -> Array:
+        inverses = np.full_like(matrices, np.nan)
+        for index in np.ndindex(matrices.shape[:-2]):
+            with suppress(np.linalg.LinAlgError):
+                inverses[index] = np.linalg.inv(np.linalg.cholesky(matrices[index]))
+        return inverses
 
     def partial_eigh(self, matrix: Array, first: int, count: int) -> tuple[Array, Array]:
         # All of them: asked for some, LAPACK returns too few where eigenvalues cluster.

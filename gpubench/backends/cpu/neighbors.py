@@ -44,6 +44,12 @@ def _distances_to_panels(queries: np.ndarray, panels: np.ndarray, out: np.ndarra
                             out[query, panel * lanes + lane] = patch[slot, lane]
 
 
+def shortlist(queries: np.ndarray, points: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+    products = queries @ points.T
+    listed = select_smallest(products, k)
+    return listed, np.take_along_axis(products, listed[:, -1:], axis=1)[:, 0]
+
+
 def listed_distances(queries: np.ndarray, points: np.ndarray, listed: np.ndarray) -> np.ndarray:
     out = np.empty(listed.shape)
     run_on_rows(lambda rows: _listed(queries[rows], points, listed[rows], out[rows]), len(out))

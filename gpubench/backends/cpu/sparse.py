@@ -1,4 +1,4 @@
-"""The dense Gram matrix of a sparse one: the twin of `sparse_gram` in sparse.cu."""
+"""Sparse matrices on the host: the twins of the CUDA back end's `undirected` and `sparse_gram`."""
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -6,6 +6,13 @@ from scipy.sparse import csr_array
 from gpubench.backends.cpu.threads import kernel, run_on_rows
 
 Parts = tuple[np.ndarray, np.ndarray, np.ndarray]
+
+
+def undirected(edges: csr_array) -> csr_array:
+    # SciPy drops stored zeros, and a length may be 0. So edges carry their numbers until the end.
+    numbers = csr_array((np.arange(1, edges.nnz + 1), edges.indices, edges.indptr), edges.shape)
+    union = numbers.maximum(numbers.T)
+    return csr_array((edges.data[union.data - 1], union.indices, union.indptr), edges.shape)
 
 
 def sparse_gram(matrix: csr_array) -> np.ndarray:

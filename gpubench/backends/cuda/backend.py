@@ -1,40 +1,56 @@
 """The CUDA back end: our kernels, with cuBLAS and cuSOLVER through CuPy."""
 
-from collections.abc import Callable, Iterable, Sequence
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from gpubench.backends.base import Array, Block, KMeansRuns, Operator
-from gpubench.backends.cuda import geodesics, kmeans, neighbors, sparse
-from gpubench.backends.cuda.catalog import DEFAULT_TUNING, Tuning
+from gpubench.backends.base import Array, Block, Graph, KMeansRuns, Operator
+from gpubench.backends.cuda import geodesics, kmeans, linalg, neighbors, sparse
 from gpubench.backends.cuda.launcher import Launcher
+from gpubench.backends.cuda.tuning import DEFAULT_TUNING, Tuning
+from gpubench.errors import DeviceError
+
+_FULL_PRECISION = 1  # CuPy's COMPUTE_TYPE_DEFAULT
 
 
 class CudaBackend:
     """Implements `Backend` on CuPy's current device."""
 
     name = "cuda"
-    dense_eigen_limit = 2500
+    audited = True
+    largest_dense_eigen = linalg.LARGEST_EIGH
     lanczos_block = 16
     side_by_side_limit = 0
-    factor_copies = 2
-    block_bytes = 1 << 28
-    staging_bytes = geodesics.STAGING_BYTES
+    shortlist_width = staticmethod(neighbors.shortlist_width)
+    subspace_floor = 1000  # under this n, the dense solver is done before a few steps are launched
 
     def __init__(self, tuning: Tuning = DEFAULT_TUNING) -> None:
         import cupy
         import cupyx
 
-        self.xp = cupy
+        self.xp, self.tuning = cupy, tuning
+        self.dense_eigen_limit = tuning.dense_eigen_limit
         # Outside this context, a cuSOLVER failure returns garbage without a word.
         self._raising = partial(cupyx.errstate, linalg="raise")
+        self._pool = cupy.get_default_memory_pool()
         self.launch = Launcher(cupy, tuning)
+
+    @cached_property
+    def block_bytes(self) -> int:
+        memory = self.xp.cuda.Device().mem_info[1]
+        return min(1 << 30, min(memory, self._pool.get_limit() or memory) // 64)
 
     def batch_limit(self, n: int) -> int:
         return 8
+
+    def subspace_sizes(self, dtype: Any) -> range:
+        limit = getattr(self.tuning, f"subspace_limit_{np.dtype(dtype).name}")
+        return range(self.subspace_floor, limit + 1)
 
     def describe(self) -> dict[str, Any]:
         runtime, device = self.xp.cuda.runtime, self.xp.cuda.Device()
@@ -49,6 +65,32 @@ class CudaBackend:
             "cupy": self.xp.__version__,
         }
 
+    def choices(self) -> dict[str, Any] | None:
+        return asdict(self.tuning)
+
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        """Importing cuDF or cuML replaces CuPy's pool, and CUPY_TF32 rounds products to 11 bits."""
+        core = self.xp._core
+        precision = core.get_compute_type(np.float32)
+        core.set_compute_type(np.float32, _FULL_PRECISION)
+        try:
+            with self.xp.cuda.using_allocator(self._pool.malloc):
+                yield
+        except Exception as error:
+            self.raise_if_lost(error)
+            raise
+        finally:
+            core.set_compute_type(np.float32, precision)
+
+    def raise_if_lost(self, error: Exception) -> None:
+        if isinstance(error, DeviceError):
+            raise error
+        try:
+            self.synchronize()
+        except RuntimeError as lasting:
+            raise DeviceError(f"The GPU has stopped working ({lasting}).") from error
+
     def compile(self) -> None:
         self.launch.compile()
 
@@ -58,11 +100,36 @@ class CudaBackend:
     def to_host(self, array: Array) -> np.ndarray:
         return self.xp.asnumpy(array)
 
+    def fetch(self, *arrays: Array) -> list[np.ndarray]:
+        if not arrays:
+            return []
+        # The widest items go first, so that each array is aligned within the one transfer.
+        order = sorted(range(len(arrays)), key=lambda index: -arrays[index].itemsize)
+        flat = [self.xp.ascontiguousarray(arrays[index]).ravel() for index in order]
+        packed = self.xp.concatenate([array.view("uint8") for array in flat]).get()
+        parts = np.split(packed, np.cumsum([arrays[index].nbytes for index in order[:-1]]))
+        return [
+            part.view(arrays[index].dtype).reshape(arrays[index].shape)
+            for index, part in sorted(zip(order, parts, strict=True))
+        ]
+
     def synchronize(self) -> None:
         self.xp.cuda.Device().synchronize()
 
+    def mark(self) -> Any:
+        event = self.xp.cuda.Event()
+        event.record()
+        return event
+
+    def seconds_between(self, start: Any, end: Any) -> float:
+        if not end.done:
+            end.synchronize()
+        return self.xp.cuda.get_elapsed_time(start, end) / 1000
+
     def free_bytes(self) -> int:
-        return self.xp.cuda.Device().mem_info[0] + self.xp.get_default_memory_pool().free_bytes()
+        free, limit = self.xp.cuda.Device().mem_info[0], self._pool.get_limit()
+        free += self._pool.free_bytes()
+        return min(free, limit - self._pool.used_bytes()) if limit else free
 
     def run_blocks(self, work: Callable[[Block], object], blocks: Iterable[Block]) -> None:
         for block in blocks:
@@ -71,47 +138,49 @@ class CudaBackend:
     def squared_distances(self, queries: Array, points: Array) -> Array:
         return neighbors.squared_distances(self.launch, queries, points)
 
+    def shortlist(self, queries: Array, points: Array, k: int) -> tuple[Array, Array]:
+        return neighbors.shortlist(self.launch, queries, points, k)
+
     def listed_distances(self, queries: Array, points: Array, listed: Array) -> Array:
         return neighbors.listed_distances(self.launch, queries, points, listed)
 
     def select_smallest(self, values: Array, k: int) -> Array:
         return neighbors.select_smallest(self.launch, values, k)
 
-    def choose_geodesics(self, graph: csr_array, all_pairs: bool = True) -> str:
-        return geodesics.choose(graph, all_pairs)
+    def undirected(self, edges: csr_array) -> Graph:
+        return sparse.undirected(self.launch, edges)
+
+    def choose_geodesics(self, graph: Graph, all_pairs: bool = True) -> str:
+        dense = len(graph.data) >= self.tuning.floyd_warshall_density * graph.shape[0] ** 2
+        return "floyd-warshall" if dense and all_pairs else self.tuning.sparse_geodesics
 
     def geodesics(
-        self, graphs: Sequence[csr_array], algorithm: str, sources: np.ndarray | None = None
+        self, graphs: Sequence[Graph], algorithm: str, sources: np.ndarray | None = None
     ) -> list[Array]:
         if algorithm == "floyd-warshall":
             matrices = geodesics.floyd_warshall(self.launch, graphs)
             return (
                 matrices if sources is None else [one[self.to_device(sources)] for one in matrices]
             )
-        if algorithm == "bellman-ford":
-            return [geodesics.bellman_ford(self.launch, graph, sources) for graph in graphs]
-        return [geodesics.dijkstra(self.launch, one, sources, self.staging_bytes) for one in graphs]
+        search = geodesics.dijkstra if algorithm == "dijkstra" else geodesics.bellman_ford
+        return [search(self.launch, graph, sources) for graph in graphs]
 
     def solve_local(self, queries: Array, points: Array, listed: Array, reg: float) -> Array:
-        xp, (m, k) = self.xp, listed.shape
-        offsets = points[listed]
-        offsets -= queries[:, None, :]
-        grams = offsets @ offsets.transpose(0, 2, 1)
-        diagonals = grams.reshape(m, k * k)[:, :: k + 1]
-        traces = diagonals.sum(axis=1, keepdims=True)
-        diagonals += reg * xp.where(traces > 0, traces, 1.0)
-        return xp.linalg.solve(grams, xp.ones((m, k, 1)))[:, :, 0]
+        return linalg.solve_local(self.xp, queries, points, listed, reg)
 
     def sparse_operator(self, matrix: csr_array) -> Operator:
         return sparse.sparse_operator(self.launch, matrix)
 
     def sparse_gram(self, matrix: csr_array) -> Array:
-        return sparse.sparse_gram(self.launch, matrix)
+        return sparse.gram_rows(self.launch, matrix)(0, matrix.shape[0])
 
     def product(self, rows: Array, matrix: Array) -> Array:
         return rows @ matrix
 
     symmetric_product = product
+
+    def inverse_cholesky(self, matrices: Array) -> Array:
+        return linalg.inverse_cholesky(self.xp, matrices)
 
     def partial_eigh(self, matrix: Array, first: int, count: int) -> tuple[Array, Array]:
         with self._raising():
@@ -120,19 +189,9 @@ class CudaBackend:
         return values[wanted], vectors.T[wanted].copy()
 
     def factorize(self, matrix: csr_array, shift: float) -> Operator:
-        from cupyx.scipy.linalg import solve_triangular
-
-        gram = self.sparse_gram(matrix)
-        gram.ravel()[:: len(gram) + 1] += shift
         with self._raising():
-            # The transpose is in Fortran order, which solve_triangular takes with no copy.
-            upper = self.xp.linalg.cholesky(gram).T
-
-        def solve(rows: Array) -> Array:
-            halfway = solve_triangular(upper, rows.T, trans="T")
-            return solve_triangular(upper, halfway, overwrite_b=True).T
-
-        return solve
+            rows_of = sparse.gram_rows(self.launch, matrix)
+            return linalg.factorize(self.xp, rows_of, matrix.shape[0], shift)
 
     def kmeans(
         self, table: Array, first_rows: np.ndarray, dimensions: np.ndarray, draws: np.ndarray

@@ -5,62 +5,58 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from gpubench.backends.cuda.tuning import DEFAULT_TUNING, Tuning
+
 OPTIONS = ("--std=c++17",)
-THREADS, WARP, TILE_SIDE = 256, 32, 16  # as in the headers
+THREADS, WARP = 256, 32  # as in the headers
 C_TYPES = {"float32": "float", "float64": "double"}
-
-
-@dataclass(frozen=True)
-class Tuning:
-    """The kernels' template sizes. scripts/gpu_check.py times the defaults against ALTERNATIVES."""
-
-    patch: int = 8  # a thread's register tile is patch x patch
-    slice_bytes: int = 128  # how much of a row goes through shared memory at a time
-    team: int = 8  # lanes that share one node's edges in Dijkstra
-
-    @property
-    def tile(self) -> int:
-        return TILE_SIDE * self.patch
-
-
-DEFAULT_TUNING = Tuning()
-ALTERNATIVES = (Tuning(8, 64, 4), Tuning(4, 128, 16), Tuning(4, 256, 32))
 
 
 @dataclass(frozen=True)
 class Kernel:
     file: str
     name: str
-    parameters: str  # C types, with `T` for the template's own: float or double
+    parameters: str  # C types after `first_block`, with `T` for the template's float or double
     sizes: tuple[str, ...] = ()  # the fields of Tuning that follow `T` in the template
 
     def instance(self, dtype: str, tuning: Tuning = DEFAULT_TUNING) -> str:
-        arguments = [C_TYPES[dtype], *(str(getattr(tuning, size)) for size in self.sizes)]
-        return f"{self.name}<{', '.join(arguments)}>" if "T" in self.parameters else self.name
+        arguments = [C_TYPES[dtype]] if "T" in self.parameters else []
+        arguments += [str(getattr(tuning, size)) for size in self.sizes]
+        return f"{self.name}<{', '.join(arguments)}>" if arguments else self.name
 
 
 _TILED = ("patch", "slice_bytes")
+_LLOYD = "T* int* int* int* int* int* int int int int int* int* unsigned* T* T*"
 KERNELS = {
     kernel.name: kernel
     for kernel in (
         Kernel("distances.cu", "squared_distances", "T* T* int int int T*", _TILED),
+        Kernel("distances.cu", "products", "float* float* int int int float*", _TILED),
+        Kernel(
+            "distances.cu",
+            "products_up_to",
+            "float* float* float* int int int int int* int* float*",
+            _TILED,
+        ),
         Kernel("distances.cu", "listed_distances", "double* double* int* int int int double*"),
         Kernel("select.cu", "select_smallest", "T* int int int* int*"),
         Kernel("graph.cu", "edge_matrix", "int* int* T* int T*"),
         Kernel("floyd_warshall.cu", "floyd_warshall_pivot", "T* int int T*"),
-        Kernel("floyd_warshall.cu", "floyd_warshall_panel", "T* T* int int T*"),
-        Kernel("floyd_warshall.cu", "floyd_warshall_update", "T* int T*", _TILED),
+        Kernel("floyd_warshall.cu", "floyd_warshall_panel", "T* T* int int int T*"),
+        Kernel("floyd_warshall.cu", "floyd_warshall_update", "T* int int T*", _TILED),
         Kernel("floyd_warshall.cu", "mirror_upper", "int T*"),
-        Kernel("dijkstra.cu", "dijkstra", "int* int* T* int* int T int T*", ("team",)),
-        Kernel("bellman_ford.cu", "bellman_ford", "int* int* T* int* int* int* int int T*"),
+        Kernel("dijkstra.cu", "dijkstra", "int* int* T* T* int int unsigned* T* T*", ("team",)),
+        Kernel("bellman_ford.cu", "bellman_ford", "int* int* T* int int unsigned* unsigned* T*"),
         Kernel("sparse.cu", "sparse_product", "int* int* double* double* int int double*"),
-        Kernel("sparse.cu", "sparse_gram", "int* int* double* int* int* double* int double*"),
-        Kernel("kmeans.cu", "kmeans_seed", "T* int* int* double* int int int int int T* T* T*"),
+        Kernel("sparse.cu", "sparse_gram", "int* int* double* int* int* double* int int double*"),
         Kernel(
-            "kmeans.cu",
-            "kmeans_lloyd",
-            "T* int* int* int int int int int T* double* int* int* int* double* int*",
+            "kmeans_seed.cu",
+            "kmeans_draw",
+            "T* int* int* double* T* double* int int int int int int int* T* T*",
         ),
+        Kernel("kmeans_seed.cu", "kmeans_try", "T* int* int* T* int* int int int int T* double*"),
+        Kernel("kmeans_lloyd.cu", "kmeans_assign", _LLOYD),
+        Kernel("kmeans_lloyd.cu", "kmeans_update", f"{_LLOYD} double* int* double*"),
     )
 }
 FILES = tuple(dict.fromkeys(kernel.file for kernel in KERNELS.values()))
@@ -70,6 +66,10 @@ def instances(file: str, tuning: Tuning = DEFAULT_TUNING) -> list[str]:
     """Return the name expression of everything that is compiled from `file`."""
     kernels = [kernel for kernel in KERNELS.values() if kernel.file == file]
     return sorted({kernel.instance(dtype, tuning) for kernel in kernels for dtype in C_TYPES})
+
+
+def all_instances(tuning: Tuning = DEFAULT_TUNING) -> set[str]:
+    return {name for file in FILES for name in instances(file, tuning)}
 
 
 def kernel_folder() -> Path:

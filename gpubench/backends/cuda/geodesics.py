@@ -3,87 +3,84 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import reverse_cuthill_mckee
 
-from gpubench.backends.base import Array
+from gpubench.backends.base import Array, Graph
 from gpubench.backends.cuda.catalog import THREADS, WARP
-from gpubench.backends.cuda.launcher import Launcher, blocks_for, require_shape
+from gpubench.backends.cuda.launcher import (
+    LAUNCH_COST,
+    SCATTERED,
+    STREAMED,
+    Launcher,
+    arithmetic,
+    blocks_for,
+    require_shape,
+)
 from gpubench.backends.cuda.sparse import upload
 
 PIVOTS = 64  # as in floyd_warshall.cu
-# With the kernel's static arrays, this stays within the 48 KB that every card gives a block.
-STAGING_BYTES = 40_000
-# Floyd-Warshall does n^3 / 2 relaxations from registers and Dijkstra about n x edges through
-# memory, each taken as 100 times dearer. That is reasoned, not measured: see scripts/gpu_check.py.
-_DENSE_SHARE = 1 / 200
+DIJKSTRA_COST = LAUNCH_COST // 8  # a multiprocessor holds up to 8 of its blocks
+_SWEEPS_AT_ONCE = 6  # between looks at whether Bellman-Ford has finished
 
 
-def choose(graph: csr_array, all_pairs: bool) -> str:
-    dense = graph.nnz >= _DENSE_SHARE * graph.shape[0] ** 2
-    return "floyd-warshall" if dense and all_pairs else "dijkstra"
-
-
-def floyd_warshall(launch: Launcher, graphs: Sequence[csr_array]) -> list[Array]:
-    batch, n, dtype = len(graphs), graphs[0].shape[0], graphs[0].dtype
-    matrices = launch.xp.empty((batch, n, n), dtype)
+def floyd_warshall(launch: Launcher, graphs: Sequence[Graph]) -> list[Array]:
+    xp, batch, n, dtype = launch.xp, len(graphs), graphs[0].shape[0], graphs[0].data.dtype
+    matrices = xp.empty((batch, n, n), dtype)
     for index, graph in enumerate(graphs):
         require_shape(graph, n, n)
-        launch("edge_matrix", (n,), *upload(launch, graph), n, matrices[index])
+        launch("edge_matrix", n, 2 * n * STREAMED, *upload(launch, graph), n, matrices[index])
 
-    tile = launch.tuning.tile
-    tiles = blocks_for(n, tile)
-    squares = launch.xp.empty((batch, PIVOTS, PIVOTS), dtype)
-    panels = launch.xp.empty((batch, PIVOTS, tiles * tile), dtype)
-    panel_grid = (tiles * tile // PIVOTS, 1, batch)
-    for first_pivot in range(0, n, PIVOTS):
-        launch("floyd_warshall_pivot", (1, 1, batch), matrices, n, first_pivot, squares)
-        launch("floyd_warshall_panel", panel_grid, matrices, squares, n, first_pivot, panels)
-        launch("floyd_warshall_update", (tiles, tiles, batch), panels, n, matrices)
-    side = blocks_for(n, PIVOTS)
-    launch("mirror_upper", (side, side, batch), n, matrices)
+    tile, pair_cost = launch.tuning.tile, 2 * PIVOTS * arithmetic(matrices) + 2 * STREAMED
+    tiles, cost = blocks_for(n, tile), PIVOTS**2 * pair_cost
+    width = tiles * tile
+    squares, panels = (xp.empty((batch, PIVOTS, size), dtype) for size in (PIVOTS, width))
+    for first in range(0, n, PIVOTS):
+        launch("floyd_warshall_pivot", batch, cost, matrices, n, first, squares)
+        given = (matrices, squares, n, first, width, panels)
+        launch("floyd_warshall_panel", batch * width // PIVOTS, cost, *given)
+        given = (panels, n, width, matrices)
+        launch("floyd_warshall_update", batch * tiles**2, tile**2 * pair_cost, *given)
+    launch("mirror_upper", batch * blocks_for(n, PIVOTS) ** 2, cost, n, matrices)
     return [matrices[index] for index in range(batch)]
 
 
-def dijkstra(
-    launch: Launcher, graph: csr_array, sources: np.ndarray | None, staging_bytes: int
-) -> Array:
-    n, starts = graph.shape[0], _upload_sources(launch, graph, sources)
-    pending_bytes = 8 * blocks_for(n, 64)
-    staged_bytes = pending_bytes + n * graph.dtype.itemsize
-    staged = staged_bytes <= staging_bytes
+def dijkstra(launch: Launcher, graph: Graph, sources: np.ndarray | None) -> Array:
+    xp, n, edges = launch.xp, graph.shape[0], upload(launch, graph)
+    starts, dtype = _sources(graph, sources), edges.data.dtype
+    m, each = len(starts), xp.arange(len(starts))
+    distances, frontiers = xp.full((m, n), np.inf, dtype), xp.zeros(m, dtype)
+    distances[each, xp.asarray(starts)] = 0
+    pending = xp.zeros((m, blocks_for(n, WARP)), "uint32")
+    pending[each, xp.asarray(starts // WARP)] = xp.asarray(1 << starts % WARP, "uint32")
     # A bucket one mean edge wide settles most of its nodes for good, yet holds many of them.
-    bucket_width = graph.data.mean() if graph.nnz else 0.0
-    out = launch.xp.empty((len(starts), n), graph.dtype)
-    launch(
-        "dijkstra",
-        (len(starts),),
-        *upload(launch, graph),
-        *(starts, n, bucket_width, int(staged), out),
-        shared_bytes=staged_bytes if staged else pending_bytes,
-    )
-    return out
+    width = (edges.data.sum(keepdims=True) / xp.maximum(edges.indptr[-1:], 1)).astype(dtype)
+    node_cost = (1 + len(edges.data) / n) * SCATTERED
+    nodes = int(min(DIJKSTRA_COST / node_cost, 64 * n))
+    while True:
+        state = (pending, frontiers, distances)
+        launch("dijkstra", m, nodes * node_cost, *edges, width, n, nodes, *state)
+        if xp.isinf(frontiers).all():
+            return distances
 
 
-def bellman_ford(launch: Launcher, graph: csr_array, sources: np.ndarray | None) -> Array:
-    xp, n, starts = launch.xp, graph.shape[0], _upload_sources(launch, graph, sources)
-    order = reverse_cuthill_mckee(graph, symmetric_mode=True)
-    in_order = graph[order]
-    target_groups = np.argsort(order)[in_order.indices] // WARP
-    out = xp.empty((n, len(starts)), graph.dtype)
-    warps = blocks_for(len(starts), WARP)
-    launch(
-        "bellman_ford",
-        (max(blocks_for(len(starts)), min(warps, 256)),),
-        *upload(launch, in_order),
-        *(xp.asarray(target_groups, "int32"), xp.asarray(order.copy(), "int32")),
-        *(starts, n, len(starts), out),
-        shared_bytes=4 * (THREADS // WARP) * blocks_for(n, WARP * WARP),
-    )
-    return out if sources is None else xp.ascontiguousarray(out.T)  # all pairs are symmetric
+def bellman_ford(launch: Launcher, graph: Graph, sources: np.ndarray | None) -> Array:
+    xp, n, edges = launch.xp, graph.shape[0], upload(launch, graph)
+    starts = _sources(graph, sources)
+    m, groups = len(starts), blocks_for(len(starts), WARP)
+    distances = xp.full((n, m), np.inf, edges.data.dtype)
+    distances[xp.asarray(starts), xp.arange(m)] = 0
+    stale = xp.full((groups, blocks_for(n, WARP)), 2**32 - 1, "uint32")
+    next_stale = xp.zeros(stale.shape, "uint32")
+    cost = THREADS * len(edges.data) / n * WARP * (STREAMED + 2 * arithmetic(distances))
+    while True:
+        for _ in range(_SWEEPS_AT_ONCE):
+            given = (*edges, n, m, stale, next_stale, distances)
+            launch("bellman_ford", groups * blocks_for(n), cost, *given)
+            stale, next_stale = next_stale, stale
+        if not stale.any():  # all pairs are symmetric, so they need no turning
+            return distances if sources is None else xp.ascontiguousarray(distances.T)
 
 
-def _upload_sources(launch: Launcher, graph: csr_array, sources: np.ndarray | None) -> Array:
+def _sources(graph: Graph, sources: np.ndarray | None) -> np.ndarray:
     n = graph.shape[0]
     require_shape(graph, n, n)
-    return launch.xp.asarray(np.arange(n)[slice(None) if sources is None else sources], "int32")
+    return np.arange(n)[slice(None) if sources is None else sources]

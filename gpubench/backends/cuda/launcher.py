@@ -2,17 +2,33 @@
 
 CuPy passes arguments unchecked: a Python int arrives as 64 bits and strides are ignored, which
 corrupts results silently. So every launch is checked against the catalog here.
+
+A card that drives a display ends any launch after 2 s. So each job comes with a block's cost, and
+runs as however many launches keep each one short.
 """
 
 import operator
+from collections.abc import Iterator
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 
 from gpubench.backends.base import Array
 from gpubench.backends.cuda import catalog
+from gpubench.backends.cuda.tuning import Tuning
 
-_DTYPES = {"int": "int32", "float": "float32", "double": "float64"}
+# Costs are in float32 instructions of one thread, on the slowest card that we support: a
+# multiprocessor with 64 lanes, a 32nd of that rate in float64, and 8 GB/s of the memory's traffic.
+LAUNCH_COST = 1 << 34  # for each multiprocessor, which is about 0.2 s there
+STREAMED, SCATTERED = 32, 256  # a value read beside its neighbours, and one read alone
+FEWEST_BLOCKS = 2  # for each multiprocessor, so that one computes while the other loads
+_DTYPES = {"int": "int32", "unsigned": "uint32", "float": "float32", "double": "float64"}
+
+
+def arithmetic(array: Array) -> int:
+    """The cost of one operation on an array's values."""
+    return 1 if array.itemsize == 4 else 32
 
 
 def blocks_for(count: int, per_block: int = catalog.THREADS) -> int:
@@ -24,32 +40,49 @@ def require_shape(array: Array, *shape: int) -> None:
         raise ValueError(f"expected an array of shape {shape}, got {array.shape}")
 
 
+def launches(blocks: int, block_cost: float, multiprocessors: int) -> Iterator[range]:
+    """Divide a job's blocks evenly among launches of at most twice LAUNCH_COST."""
+    if not 1 <= blocks < 2**31:
+        raise ValueError(f"a job needs from 1 to 2^31 - 1 blocks, not {blocks:,}")
+    size = multiprocessors * max(FEWEST_BLOCKS, int(LAUNCH_COST / max(block_cost, 1)))
+    count = max(1, blocks // size)
+    return (range(blocks * i // count, blocks * (i + 1) // count) for i in range(count))
+
+
 class Launcher:
-    def __init__(self, cupy: Any, tuning: catalog.Tuning) -> None:
+    def __init__(self, cupy: Any, tuning: Tuning) -> None:
         self.xp, self.tuning = cupy, tuning
         self._modules: dict[str, Any] = {}
+        self._functions: dict[tuple[str, str], Any] = {}
 
-    def __call__(
-        self, name: str, grid: tuple[int, ...], *arguments: Any, shared_bytes: int = 0
-    ) -> None:
-        """Launch a kernel; its first `T*` argument picks the template instance."""
-        kernel = catalog.KERNELS[name]
-        typed = list(zip(kernel.parameters.split(), arguments, strict=True))
-        dtype = next((str(value.dtype) for kind, value in typed if kind == "T*"), "float64")
+    @cached_property
+    def multiprocessors(self) -> int:
+        return self.xp.cuda.Device().attributes["MultiProcessorCount"]
+
+    def __call__(self, name: str, blocks: int, block_cost: float, *arguments: Any) -> None:
+        """Run a kernel's blocks. Its first `T*` argument picks the template instance."""
+        kinds = catalog.KERNELS[name].parameters.split()
+        dtype = arguments[kinds.index("T*")].dtype.name if "T*" in kinds else "float64"
         if dtype not in catalog.C_TYPES:
             raise TypeError(f"{name} works on float32 or float64, not {dtype}")
-        if min(grid) < 1:
-            raise ValueError(f"{name} was given nothing to do: grid {grid}")
-        checked = tuple(
-            self._checked(f"argument {position} of {name}", kind, dtype, value)
-            for position, (kind, value) in enumerate(typed)
-        )
-        function = self._module(kernel.file).get_function(kernel.instance(dtype, self.tuning))
-        function(grid, (catalog.THREADS,), checked, shared_mem=shared_bytes)
+        checked = [
+            self._checked(name, parameter, value)
+            for parameter, value in zip(_parameters(name, dtype), arguments, strict=True)
+        ]
+        function = self._function(name, dtype)
+        for part in launches(blocks, block_cost, self.multiprocessors):
+            function((len(part),), (catalog.THREADS,), (np.int32(part.start), *checked))
 
     def compile(self) -> None:
         for file in catalog.FILES:
             self._module(file).compile()
+
+    def _function(self, name: str, dtype: str) -> Any:
+        if (name, dtype) not in self._functions:
+            kernel = catalog.KERNELS[name]
+            instance = kernel.instance(dtype, self.tuning)
+            self._functions[name, dtype] = self._module(kernel.file).get_function(instance)
+        return self._functions[name, dtype]
 
     def _module(self, file: str) -> Any:
         if file not in self._modules:
@@ -60,14 +93,25 @@ class Launcher:
             )
         return self._modules[file]
 
-    def _checked(self, what: str, kind: str, template_dtype: str, value: Any) -> Any:
-        dtype = np.dtype(_DTYPES.get(kind.rstrip("*"), template_dtype))
-        if not kind.endswith("*"):
-            return dtype.type(operator.index(value) if kind == "int" else value)
+    def _checked(self, name: str, parameter: tuple[int, bool, np.dtype], value: Any) -> Any:
+        position, is_array, dtype = parameter
+        if not is_array:
+            return dtype.type(operator.index(value))
         if not isinstance(value, self.xp.ndarray):
-            raise TypeError(f"{what} must be a device array, not {type(value).__name__}")
-        if value.dtype != dtype:
-            raise TypeError(f"{what} must be {dtype}, not {value.dtype}")
-        if not value.flags.c_contiguous:
-            raise TypeError(f"{what} must be C-contiguous")
-        return value
+            fault = f"a device array, not {type(value).__name__}"
+        elif value.dtype != dtype:
+            fault = f"{dtype}, not {value.dtype}"
+        elif not value.flags.c_contiguous:
+            fault = "C-contiguous"
+        else:
+            return value
+        raise TypeError(f"argument {position} of {name} must be {fault}")
+
+
+@cache
+def _parameters(name: str, template_dtype: str) -> list[tuple[int, bool, np.dtype]]:
+    """Each parameter's position, whether it is an array, and its dtype."""
+    return [
+        (position, kind.endswith("*"), np.dtype(_DTYPES.get(kind.rstrip("*"), template_dtype)))
+        for position, kind in enumerate(catalog.KERNELS[name].parameters.split())
+    ]

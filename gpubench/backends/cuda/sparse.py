@@ -1,39 +1,90 @@
-"""Launchers for sparse.cu."""
+"""Sparse matrices on the device, and the launchers for sparse.cu."""
 
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
 from scipy.sparse import csr_array
 
-from gpubench.backends.base import Array, Operator
+from gpubench.backends.base import Array, Graph, Operator
 from gpubench.backends.cuda.catalog import THREADS, WARP
-from gpubench.backends.cuda.launcher import Launcher, blocks_for, require_shape
+from gpubench.backends.cuda.launcher import SCATTERED, Launcher, blocks_for, require_shape
 
 
-def upload(launch: Launcher, matrix: csr_array) -> tuple[Array, Array, Array]:
-    """Return a matrix's row starts, columns and values on the device."""
-    if matrix.nnz >= 2**31:
-        raise MemoryError(f"the kernels index at most 2^31 edges, not {matrix.nnz:,}")
+class DeviceCsr(NamedTuple):
+    """Under SciPy's names. The last two may end in zeros that belong to no row."""
+
+    indptr: Array
+    indices: Array
+    data: Array
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return (len(self.indptr) - 1,) * 2
+
+
+def upload(launch: Launcher, matrix: Graph) -> DeviceCsr:
     xp = launch.xp
+    _require_int32(len(matrix.data))
     starts, columns = xp.asarray(matrix.indptr, "int32"), xp.asarray(matrix.indices, "int32")
-    return starts, columns, xp.asarray(matrix.data)
+    return DeviceCsr(starts, columns, xp.asarray(matrix.data))
+
+
+def undirected(launch: Launcher, edges: csr_array) -> DeviceCsr:
+    """There is room for every edge twice, so the host need not wait for their count."""
+    xp, n, count = launch.xp, edges.shape[0], len(edges.data)
+    _require_int32(2 * count)
+    starts, targets, lengths = upload(launch, edges)
+    sources = xp.searchsorted(starts, xp.arange(count, dtype="int32"), side="right") - 1
+    pairs = xp.concatenate([sources * n + targets, targets.astype("int64") * n + sources])
+    order = xp.argsort(pairs)
+    pairs = pairs[order]
+    # A mutual edge comes twice, with one length, and both copies go to one place.
+    places = xp.zeros(2 * count + 1, "int32")
+    places[1:-1] = xp.cumsum(pairs[1:] != pairs[:-1])
+    places[-1] = places[-2] + 1
+    union = DeviceCsr(
+        places[xp.searchsorted(pairs, n * xp.arange(n + 1))],
+        xp.zeros(2 * count, "int32"),
+        xp.zeros(2 * count, lengths.dtype),
+    )
+    union.indices[places[:-1]] = pairs % n
+    union.data[places[:-1]] = lengths[order % count]
+    return union
 
 
 def sparse_operator(launch: Launcher, matrix: csr_array) -> Operator:
     parts = upload(launch, matrix)
     rows, columns = matrix.shape
+    cost = THREADS * matrix.nnz / rows * SCATTERED
 
     def multiply(dense: Array) -> Array:
         width = dense.shape[1]
         require_shape(dense, columns, width)
         dense, out = launch.xp.ascontiguousarray(dense), launch.xp.empty((rows, width), "float64")
-        launch("sparse_product", (blocks_for(rows * width),), *parts, dense, rows, width, out)
+        launch("sparse_product", blocks_for(rows * width), cost, *parts, dense, rows, width, out)
         return out
 
     return multiply
 
 
-def sparse_gram(launch: Launcher, matrix: csr_array) -> Array:
-    n = matrix.shape[0]
+def gram_rows(launch: Launcher, matrix: csr_array) -> Callable[[int, int], Array]:
+    """Return the function that gives the rows from `start` to `stop` of `matrix.T @ matrix`."""
+    n, warps = matrix.shape[0], THREADS // WARP
     require_shape(matrix, n, n)
-    out = launch.xp.zeros((n, n), "float64")
-    parts = (*upload(launch, matrix), *upload(launch, matrix.T.tocsr()))
-    launch("sparse_gram", (blocks_for(n, THREADS // WARP),), *parts, n, out)
-    return out
+    parts, (starts, *transposed) = upload(launch, matrix), upload(launch, matrix.T.tocsr())
+    cost = warps * np.square(matrix.nnz / n) * 2 * SCATTERED
+
+    def rows(start: int, stop: int) -> Array:
+        count = stop - start
+        out = launch.xp.zeros((count, n), "float64")
+        given = (*parts, starts[start : stop + 1], *transposed, count, n, out)
+        launch("sparse_gram", blocks_for(count, warps), cost, *given)
+        return out
+
+    return rows
+
+
+def _require_int32(edges: int) -> None:
+    if edges >= 2**31:
+        raise MemoryError(f"the kernels index at most 2^31 edges, not {edges:,}")

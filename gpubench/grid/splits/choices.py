@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from gpubench.errors import DeviceError
 from gpubench.grid.cells import Cell
 from gpubench.grid.pick import best_by_labels, pick_without_labels
 from gpubench.grid.runner import describe_error
@@ -42,6 +43,8 @@ def choices(
         entry["rank"] = entry["full"] and 1 + int((ranked > ranked[place]).sum())
         try:
             entry["unseen"] = _beside_raw(unseen(place), unseen(0), score)
+        except DeviceError:
+            raise
         except Exception as error:
             entry |= {"unseen": None, "error": describe_error(error)}
         entries.append(entry)

@@ -51,7 +51,7 @@ class Study:
         """With a folder, carry on from what it holds and save into it."""
         listener = listener or Listener()
         if folder is None:
-            with closing(sqlite3.connect("")) as temporary:
+            with closing(sqlite3.connect("")) as temporary, self.full.backend.in_use():
                 return self._run(self._journals(temporary), listener, argv)
         if folder.finished:
             result = results.load(folder.path)
@@ -60,7 +60,8 @@ class Study:
             )
             return result
         journals = self._journals(folder.database)
-        result = self._run(journals, listener, argv)
+        with self.full.backend.in_use():
+            result = self._run(journals, listener, argv)
         results.save(result, self.full.dataset.rows[self.halves], folder)
         settled = all(cell.fit in fits for fits, cells in _progress(journals) for cell in cells)
         if settled and not result.failed:
@@ -128,7 +129,8 @@ class Study:
         unseen = Unseen(job, subset(self.full.dataset, others))
 
         def on_unseen(cell: Cell) -> Scores:
-            return unseen.scores(unseen.assign(cell, journal.clusters(cell)))
+            with job.backend.in_use():  # which tells a lost device from a failed choice
+                return unseen.scores(unseen.assign(cell, journal.clusters(cell)))
 
         enough = len(others) >= job.plan.clusters
         return cells, choices(cells, full, on_unseen if enough else None, self._score)

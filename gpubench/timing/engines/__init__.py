@@ -5,8 +5,9 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from gpubench.backends.base import GEODESIC_ALGORITHMS
-from gpubench.backends.choice import NoGpuError, choose_backend
+from gpubench.backends.choice import NoGpuError
 from gpubench.grid.settings import Settings
+from gpubench.stages.tuner import tuned_backend
 from gpubench.timing.engines import rapids, scikit
 from gpubench.timing.engines.base import Engine, Line, Now, SkipError
 from gpubench.timing.engines.own import OwnEngine
@@ -26,7 +27,7 @@ def open_engine(
             return scikit.ScikitEngine(now)
         if name == "cuml":
             return rapids.CumlEngine(now)
-        return OwnEngine(choose_backend(name, on_check).backend)
+        return OwnEngine(tuned_backend(name, on_check).backend)
     except NoGpuError as error:
         return Absent(f"no usable GPU: {error.cause}")
     except SkipError as error:

@@ -16,7 +16,7 @@ from gpubench.grid.runner import Runner, raw_coordinates
 from gpubench.grid.warm_up import warm_up
 from gpubench.methods import get_method
 from gpubench.methods.capacity import Demand, capacity
-from gpubench.stages.graph import connected_graph
+from gpubench.stages.graph import connected_edges
 from gpubench.stages.kmeans import Problem, cluster
 from gpubench.stages.workspace import Workspace
 from gpubench.timing.engines.base import Answer, Line, OnCells, SkipError, Work
@@ -31,7 +31,11 @@ class OwnEngine:
 
     def describe(self) -> dict[str, Any]:
         threads = {"kernels": thread_count()} if self.backend.name == "cpu" else {}
-        return {"version": gpubench.__version__, "threads": threads | library_threads("blas")}
+        return {
+            "version": gpubench.__version__,
+            "threads": threads | library_threads("blas"),
+            "tuning": self.backend.choices(),
+        }
 
     def compile(self, case: Case) -> None:
         settings = replace(case.plan.settings, geodesics="auto")
@@ -39,20 +43,23 @@ class OwnEngine:
 
     @contextmanager
     def prepared(self, line: Line, case: Case, on_cells: OnCells) -> Iterator[Work]:
-        settings = case.plan.settings
+        with self.backend.in_use():
+            yield self._work(line, case, on_cells)
+
+    def _work(self, line: Line, case: Case, on_cells: OnCells) -> Work:
         if line.method == KNN:
-            yield partial(self._neighbors, case)
-        elif line.method == KMEANS:
-            yield partial(self._kmeans, case)
-        elif line.method == GEODESICS:
-            yield self._geodesics(case, line.stage)
-        elif line.method == SWEEP:
+            return partial(self._neighbors, case)
+        if line.method == KMEANS:
+            return partial(self._kmeans, case)
+        if line.method == GEODESICS:
+            return self._geodesics(case, line.stage)
+        if line.method == SWEEP:
             largest = max(case.plan.k, default=0), case.plan.d[-1]
-            batches = {name: self._batch(name, case, *largest) for name in settings.methods}
-            yield partial(self._sweep, case, {RAW: 1} | batches, on_cells)
-        else:
-            self._batch(line.method, case, case.k, case.d)
-            yield partial(self._fit, case, line.method)
+            methods = case.plan.settings.methods
+            batches = {name: self._batch(name, case, *largest) for name in methods}
+            return partial(self._sweep, case, {RAW: 1} | batches, on_cells)
+        self._batch(line.method, case, case.k, case.d)
+        return partial(self._fit, case, line.method)
 
     def _batch(self, method: str, case: Case, k: int, d: int) -> int:
         n, p = case.dataset.X.shape
@@ -80,7 +87,7 @@ class OwnEngine:
 
     def _fit(self, case: Case, method: str) -> Answer:
         work = self._workspace(case)
-        embedding = get_method(method).fit(work, case.parameters(method))
+        embedding = get_method(method).embed(work, case.parameters(method))
         with work.stage("transfer"):
             value = embedding.in_user_units(self.backend)
         columns = {"geodesics": "geodesics", "eigen": "eigensolver"}
@@ -88,11 +95,11 @@ class OwnEngine:
         return Answer(value, ", ".join(named.values()), _stage_seconds(work), named)
 
     def _geodesics(self, case: Case, algorithm: str) -> Work:
-        """From the graph on the host to the matrix on the device, where Isomap wants it."""
+        """From the graph to the matrix, both on the device, as in Isomap."""
         self._batch("isomap", case, case.k, case.d)
         work = self._workspace(case)
-        graph = connected_graph(self.backend, work.points, work.neighbors(case.k))[0]
-        graph = graph.astype(work.dtype)
+        edges, _ = connected_edges(self.backend, work.points, work.neighbors(case.k), work.dtype)
+        graph = self.backend.undirected(edges)
         scipy = self.backend.name == "cpu" and algorithm != "bellman-ford"
         title = f"{algorithm} (SciPy, 1 thread, float64)" if scipy else algorithm
         return lambda: Answer(self.backend.geodesics([graph], algorithm)[0], title)
@@ -115,6 +122,7 @@ class OwnEngine:
 
 def _stage_seconds(work: Workspace) -> dict[str, float]:
     seconds: dict[str, float] = defaultdict(float)
+    work.clock.read()
     for span in work.take_spans():
         seconds[span.stage] += span.seconds
     return dict(seconds)

@@ -12,7 +12,7 @@ Limits
   as a race. Threads are never interrupted, so one that spins on a flag hangs.
 - As on a card from Volta on, no barrier waits for a thread that has exited.
 - Arithmetic is the host's: no fused multiply-add unless called for, and no flush to zero.
-- ``__launch_bounds__`` is ignored, and static shared memory is not counted towards any limit.
+- ``__launch_bounds__`` is ignored.
 """
 
 from tests.emulation.emulator.errors import BuildError, KernelError, LaunchError

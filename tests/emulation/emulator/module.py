@@ -3,6 +3,7 @@
 import ctypes
 import math
 import operator
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -64,6 +65,15 @@ class Module:
         """Whether the kernel is declared ``extern "C"``, and so keeps its name as a symbol."""
         return hasattr(self._library, name)
 
+    def static_shared_bytes(self, name: str) -> int:
+        """A kernel's own, and those of the most demanding device function, which it may call."""
+        by_owner: Counter[str] = Counter()
+        for variable in self._shared_variables:
+            by_owner[variable.owner] += variable.size
+        kernels = {kernel.partition("<")[0] for kernel in self._entries}
+        helpers = [size for one, size in by_owner.items() if one.partition("<")[0] not in kernels]
+        return by_owner[name] + max(helpers, default=0)
+
     def launch(
         self,
         name: str,
@@ -120,7 +130,7 @@ class Module:
         anchor = ctypes.addressof(ctypes.c_char.in_dll(self._library, symbols.ANCHOR))
         regions = [
             (f"shared {name}", abi.Region(anchor + offset, size, abi.Space.SHARED))
-            for name, offset, size in self._shared_variables
+            for name, offset, size, _ in self._shared_variables
         ]
         start = self._library.emulator_dynamic_shared_memory()
         dynamic = abi.Region(start, dynamic_bytes, abi.Space.SHARED)

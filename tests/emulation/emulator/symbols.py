@@ -12,6 +12,7 @@ class SharedVariable(NamedTuple):
     name: str
     offset_from_anchor: int
     size: int
+    owner: str  # the function that declares it, without its parameters
 
 
 def shared_variables(library: Path) -> list[SharedVariable]:
@@ -21,12 +22,13 @@ def shared_variables(library: Path) -> list[SharedVariable]:
     for line in subprocess.check_output(command, text=True).splitlines():
         match [field.strip() for field in line.rsplit("|", maxsplit=6)]:
             case [name, offset, _, "TLS", size, _, _] if size:
-                symbols.append((name.rpartition("::")[2], int(offset, 16), int(size, 16)))
+                owner = name.partition("(")[0].removesuffix("::" + name.rpartition("::")[2])
+                symbols.append((name.rpartition("::")[2], int(offset, 16), int(size, 16), owner))
 
-    anchor = next(offset for name, offset, _ in symbols if name == ANCHOR)
+    anchor = next(offset for name, offset, *_ in symbols if name == ANCHOR)
     return [
-        SharedVariable(name, offset - anchor, size)
-        for name, offset, size in symbols
+        SharedVariable(name, offset - anchor, size, owner)
+        for name, offset, size, owner in symbols
         if name != ANCHOR
     ]
 

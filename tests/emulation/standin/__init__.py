@@ -6,7 +6,7 @@ failed factorisations are silent.
 
 It is stricter than CuPy where CuPy would hide a mistake: kernel arguments are checked, an index out
 of range raises where it would wrap, and ``einsum`` returns Fortran order because CuPy promises
-none. It has no streams, events, sparse matrices or random numbers, and its numerics are LAPACK's.
+none. It has no streams, sparse matrices or random numbers, and its numerics are LAPACK's.
 """
 
 import sys

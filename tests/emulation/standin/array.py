@@ -225,7 +225,16 @@ def call_ufunc(ufunc: np.ufunc, /, *operands: Any, **kwargs: Any) -> Any:
         raise TypeError(f"Wrong arguments {sorted(unknown)}")
     for operand in operands:
         check_operand(operand)
+    if ufunc is np.matmul and device.current().compute_type == device.TF32:
+        operands = tuple(map(_rounded_as_tf32, operands))
     return compute(ufunc, operands, kwargs)
+
+
+def _rounded_as_tf32(array: ndarray) -> ndarray:
+    if array.dtype != np.float32:
+        return array
+    bits = (array._values.view(np.uint32) + 0x1000) & 0xFFFFE000  # 10 bits after the point
+    return ndarray(bits.view(np.float32))
 
 
 def check_operand(operand: Any) -> None:

@@ -1,12 +1,15 @@
 """``cupy.cuda`` and the memory pool, for a machine with one emulated card."""
 
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from tests.emulation.standin import device, real
 
 CUDA_VERSION = 13_000
 DEFAULT_SHARED_BYTES = 48 * 1024
-_INVALID_DEVICE = 101
+_INVALID_DEVICE, _NOT_READY = 101, 600
 
 
 class Device:
@@ -30,7 +33,8 @@ class Device:
         _card(self.id)
 
     def synchronize(self) -> None:
-        _card(self.id).synchronisations += 1
+        _card(self.id)
+        device.synchronise()
 
     @property
     def mem_info(self) -> tuple[int, int]:
@@ -62,8 +66,56 @@ class Device:
         }
 
 
+class Event:
+    """It counts as unfinished until the host next waits, the worst that a card could do."""
+
+    def record(self, stream: None = None) -> None:
+        device.current().raise_lasting_error()
+        self.seconds, self._waits = time.perf_counter(), device.current().synchronisations
+
+    @property
+    def done(self) -> bool:
+        return device.current().synchronisations > self._waits
+
+    def synchronize(self) -> None:
+        device.synchronise()
+
+
+def get_elapsed_time(start_event: Event, end_event: Event) -> float:
+    if not end_event.done:
+        raise real.cupy().cuda.runtime.CUDARuntimeError(_NOT_READY)
+    return 1000 * (end_event.seconds - start_event.seconds)
+
+
+def set_allocator(allocator: Callable | None = None) -> None:
+    device.current().allocator = allocator
+
+
+@contextmanager
+def using_allocator(allocator: Callable | None = None) -> Iterator[None]:
+    card = device.current()
+    before, card.allocator = card.allocator, allocator
+    try:
+        yield
+    finally:
+        card.allocator = before
+
+
+def get_compute_type(dtype: Any) -> int:
+    return device.current().compute_type
+
+
+def set_compute_type(dtype: Any, compute_type: int) -> None:
+    device.current().compute_type = compute_type
+
+
 class MemoryPool:
     """A pool that keeps nothing: freed memory goes straight back to the device."""
+
+    malloc = staticmethod(device.pool_malloc)
+
+    def get_limit(self) -> int:
+        return device.current().pool_limit
 
     def used_bytes(self) -> int:
         return device.current().used_bytes

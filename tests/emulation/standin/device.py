@@ -10,6 +10,12 @@ import numpy as np
 from tests.emulation.emulator import MAX_SHARED_BYTES, ORDERS
 from tests.emulation.standin import real
 
+FULL_PRECISION, TF32 = 1, 7  # CuPy's compute types
+
+
+def pool_malloc(size: int) -> None:
+    """Stands for the default pool's allocator."""
+
 
 class EmulatedDevice:
     """What `installed` yields.
@@ -27,6 +33,12 @@ class EmulatedDevice:
         Memory in live arrays, now and at most. CuPy's own workspaces are not modelled.
     max_shared_bytes
         The most shared memory that a kernel may opt in to. A test may lower it.
+    pool_limit, compute_type, allocator
+        What CUPY_GPU_MEMORY_LIMIT, CUPY_TF32 and RMM would change. A test may set them.
+    foreign_allocations
+        How many arrays came from another allocator than the pool's.
+    lasting_error
+        If a test sets a CUDA status here, every later launch, event and wait raises it.
     """
 
     name = "Emulated CUDA device (CPU)"
@@ -46,6 +58,15 @@ class EmulatedDevice:
         self.peak_bytes = 0
         self.max_shared_bytes = MAX_SHARED_BYTES
         self.raises_linalg_errors = False
+        self.pool_limit = 0
+        self.compute_type = FULL_PRECISION
+        self.allocator = pool_malloc
+        self.foreign_allocations = 0
+        self.lasting_error = 0
+
+    def raise_lasting_error(self) -> None:
+        if self.lasting_error:
+            raise real.cupy().cuda.runtime.CUDARuntimeError(self.lasting_error)
 
     @contextmanager
     def activated(self) -> Iterator[None]:
@@ -60,7 +81,8 @@ class EmulatedDevice:
         if id(allocation) in _charged:
             return
         size = allocation.nbytes
-        if size > self.free_bytes:
+        self.foreign_allocations += self.allocator is not pool_malloc
+        if size > self.free_bytes or 0 < self.pool_limit < self.used_bytes + size:
             raise real.cupy().cuda.memory.OutOfMemoryError(size, self.used_bytes, 0)
         self.free_bytes -= size
         self.used_bytes += size
@@ -84,4 +106,5 @@ def current() -> EmulatedDevice:
 
 
 def synchronise() -> None:
+    current().raise_lasting_error()
     current().synchronisations += 1

@@ -27,7 +27,11 @@ def build_modules() -> dict[str, ModuleType]:
             **_pick(functions, "allclose array array_equal asarray asnumpy count_nonzero"),
             **_pick(functions, "einsum empty empty_like get_array_module"),
         },
-        "cupy.cuda": {"Device": cuda.Device, "is_available": lambda: True},
+        "cupy._core": _pick(cuda, "get_compute_type set_compute_type"),
+        "cupy.cuda": {
+            "is_available": lambda: True,
+            **_pick(cuda, "Device Event get_elapsed_time set_allocator using_allocator"),
+        },
         "cupy.cuda.compiler": _pick(cupy.cuda.compiler, "CompileException"),
         "cupy.cuda.driver": _pick(cupy.cuda.driver, "CUDADriverError"),
         "cupy.cuda.memory": _pick(cupy.cuda.memory, "OutOfMemoryError"),

@@ -49,7 +49,8 @@ class RawKernel:
     def __init__(self, module: RawModule, name: str) -> None:
         self.name = name
         self._module = module
-        self._shared_limit = DEFAULT_SHARED_BYTES
+        self.shared_size_bytes = module.emulated_module(name).static_shared_bytes(name)
+        self._shared_limit = DEFAULT_SHARED_BYTES - self.shared_size_bytes
 
     @property
     def max_dynamic_shared_size_bytes(self) -> int:
@@ -57,7 +58,7 @@ class RawKernel:
 
     @max_dynamic_shared_size_bytes.setter
     def max_dynamic_shared_size_bytes(self, size: int) -> None:
-        limit = device.current().max_shared_bytes
+        limit = device.current().max_shared_bytes - self.shared_size_bytes
         if size > limit:
             raise emulator.LaunchError(f"{size} bytes of shared memory exceed the card's {limit}")
         self._shared_limit = size
@@ -73,6 +74,7 @@ class RawKernel:
                 f"{self._shared_limit}"
             )
         card = device.current()
+        card.raise_lasting_error()
         card.launches[self.name] += 1
         # Looked up at each launch, since a cached kernel may meet a device in the other mode.
         module = self._module.emulated_module(self.name)

@@ -1,0 +1,41 @@
+"""The choices that depend on the card. `stages/tuner.py` measures them, from these defaults."""
+
+from dataclasses import dataclass
+
+TILE_SIDE = 16  # as in tile.cuh
+TILES = ((8, 128), (8, 64), (4, 128), (4, 256))  # patch and slice_bytes
+TEAMS = (4, 8, 16, 32)
+
+
+@dataclass(frozen=True)
+class Tuning:
+    measured: bool = False
+    patch: int = 8  # a thread's register tile is patch x patch
+    slice_bytes: int = 128  # how much of a row goes through shared memory at a time
+    team: int = 8  # lanes that share one node's edges in Dijkstra
+    sparse_geodesics: str = "bellman-ford"
+    floyd_warshall_density: float = 1 / 200  # it runs from this share of n^2 edges up
+    dense_eigen_limit: int = 2500  # up to this n, the dense solver goes before Lanczos
+    subspace_limit_float32: int = 8000  # up to this n, subspace iteration goes before both
+    subspace_limit_float64: int = 4000
+
+    @property
+    def tile(self) -> int:
+        return TILE_SIDE * self.patch
+
+    def sentences(self) -> dict[str, str]:
+        search = self.sparse_geodesics.title()
+        return {
+            "Tuning": "Measured on this card."
+            if self.measured
+            else "The defaults, since the card was too busy or too full to measure.",
+            "Tiles": f"{self.tile} x {self.tile}, and {self.slice_bytes} bytes of a row at a time.",
+            "Paths": f"Floyd-Warshall where 2k is at least {self.floyd_warshall_density:.2%} of n, "
+            f"otherwise {search}. Dijkstra gives a node {self.team} lanes.",
+            "Solvers": f"Subspace iteration up to {self.subspace_limit_float32:,} rows in float32 "
+            f"and {self.subspace_limit_float64:,} in float64, otherwise the dense solver up to "
+            f"{self.dense_eigen_limit:,}, and Lanczos beyond.",
+        }
+
+
+DEFAULT_TUNING = Tuning()
