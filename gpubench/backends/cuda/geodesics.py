@@ -37,8 +37,8 @@ def floyd_warshall(launch: Launcher, graphs: Sequence[Graph]) -> list[Array]:
         launch("floyd_warshall_pivot", batch, cost, matrices, n, first, squares)
         given = (matrices, squares, n, first, width, panels)
         launch("floyd_warshall_panel", batch * width // PIVOTS, cost, *given)
-        given = (panels, n, width, matrices)
-        launch("floyd_warshall_update", batch * tiles**2, tile**2 * pair_cost, *given)
+        update_cost = tile**2 * pair_cost
+        launch("floyd_warshall_update", batch * tiles**2, update_cost, panels, n, width, matrices)
     launch("mirror_upper", batch * blocks_for(n, PIVOTS) ** 2, cost, n, matrices)
     return [matrices[index] for index in range(batch)]
 
