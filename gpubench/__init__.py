@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from gpubench.api import sweep
     from gpubench.errors import InputError
     from gpubench.estimators import Isomap, KernelPCA, LocallyLinearEmbedding
-    from gpubench.grid.results import SweepResult, load
+    from gpubench.experiment.results import SweepResult, load
 
 __version__ = "0.1.0"
 __all__ = [
@@ -26,8 +26,8 @@ _HOMES = {
     "Isomap": "estimators",
     "KernelPCA": "estimators",
     "LocallyLinearEmbedding": "estimators",
-    "SweepResult": "grid.results",
-    "load": "grid.results",
+    "SweepResult": "experiment.results",
+    "load": "experiment.results",
     "sweep": "api",
 }
 

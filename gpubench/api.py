@@ -1,17 +1,21 @@
 """The sweep, from Python."""
 
+import inspect
 import warnings
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from gpubench.analysis.sweep import run_sweep
 from gpubench.data.dataset import from_arrays
-from gpubench.grid.cluster import ClusterJob
-from gpubench.grid.folder import claim_folder
-from gpubench.grid.job import Job, prepare
-from gpubench.grid.results import SweepResult
+from gpubench.experiment.dask_client import DaskExecutor
+from gpubench.experiment.folder import claim_folder
+from gpubench.experiment.local import Executor
+from gpubench.experiment.loop import Experiment, identity, needed_bytes
+from gpubench.experiment.results import SweepResult
+from gpubench.experiment.store import Store, temporary_store
+from gpubench.grid.job import prepare
 from gpubench.grid.settings import Settings
-from gpubench.report.pages import reporting
+from gpubench.report.pages import add_report
 from gpubench.stages.tuner import tuned_backend
 
 
@@ -19,25 +23,13 @@ def sweep(
     X: Any,
     y: Any = None,
     *,
-    method: str | Iterable[str] | None = None,
-    k: int | Iterable[int] | None = None,
-    gamma: float | Iterable[float] | None = None,
-    d: int | Iterable[int] | None = None,
-    clusters: int | None = None,
-    scale: str | None = None,
-    kernel: str = "rbf",
     backend: str = "auto",
-    dtype: Any = "float32",
-    geodesics: str = "auto",
-    landmarks: int | None = None,
-    n_init: int = 10,
-    seed: int = 0,
-    quality: str = "finalists",
     out: str | Path | None = None,
     fresh: bool = False,
     client: Any = None,
+    **options: Any,
 ) -> SweepResult:
-    """Time and score every (method, k or gamma, d) cell, beside k-means on the raw data.
+    """Time and score every cell of a grid, beside k-means on the raw data.
 
     Parameters
     ----------
@@ -45,8 +37,14 @@ def sweep(
         NumPy, pandas, SciPy sparse or CuPy.
     y : array of shape (n,), optional
         Classes, as numbers or text. They score the cells and never affect the pick.
+    method : optional
+        Names, `module:Class`, or scikit-learn-style transformers: one, several, or a dict by name.
+    params : dict, optional
+        More axes, such as `{"lle": {"reg": [1e-3, 1e-2]}}`.
+    score : optional
+        More columns: `knn`, `silhouette`, or your `function(X, embedding, clusters, labels)`.
     out : path, optional
-        Also save the results there as the command does, carrying on from an unfinished run.
+        Also save the results there as the command does, computing only what the folder lacks.
     client : distributed.Client, optional
         Spread the grid over this Dask cluster. `backend` is then each worker's.
 
@@ -58,29 +56,26 @@ def sweep(
         A ValueError that names the bad value and the remedy. A cell that fails raises nothing:
         its `status` and `note` say why.
     """
-    settings = Settings.from_options(
-        method=method,
-        k=k,
-        gamma=gamma,
-        d=d,
-        clusters=clusters,
-        scale=scale,
-        kernel=kernel,
-        dtype=dtype,
-        geodesics=geodesics,
-        landmarks=landmarks,
-        n_init=n_init,
-        seed=seed,
-        quality=quality,
-    )
-    dataset = from_arrays(X, y)
+    settings, dataset = Settings(**options), from_arrays(X, y)
     for note in dataset.notes:  # a DataFrame's text or label column was left out, say
         warnings.warn(note, stacklevel=2)
-    if client is None:
-        job = Job(*prepare(dataset, settings), tuned_backend(backend))
-    else:
-        job = ClusterJob(*prepare(dataset, settings), client, backend)
+    job = prepare(dataset, settings)
+    executor = Executor(tuned_backend(backend)) if client is None else DaskExecutor(client, backend)
+    needed_bytes(executor, job)
     if out is None:
-        return job.run()
-    with claim_folder(Path(out), job.identity(), fresh) as folder, reporting(folder):
-        return job.run(folder)
+        with temporary_store() as store:
+            return run_sweep(Experiment([job], executor, store), None)
+    with claim_folder(Path(out), identity(executor, job, "sweep"), fresh) as folder:
+        result = run_sweep(Experiment([job], executor, Store(folder.database)), folder)
+        add_report(folder)
+        return result
+
+
+def _with_every_option(signature: inspect.Signature) -> inspect.Signature:
+    """So that help and editors list the keywords that `Settings` declares."""
+    *own, _ = signature.parameters.values()
+    options = inspect.signature(Settings).parameters.values()
+    return signature.replace(parameters=[*own, *(o.replace(kind=o.KEYWORD_ONLY) for o in options)])
+
+
+sweep.__signature__ = _with_every_option(inspect.signature(sweep))  # type: ignore[attr-defined]

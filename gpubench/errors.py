@@ -14,3 +14,7 @@ class SolverError(RuntimeError):
 
 class DeviceError(RuntimeError):
     """The GPU has stopped working or gave a wrong result, so nothing more should run on it."""
+
+
+def describe_error(error: BaseException) -> str:
+    return " ".join(f"{type(error).__name__}: {error}".split())

@@ -1,19 +1,16 @@
 """How much host memory is really free."""
 
 import re
-import sys
 from pathlib import Path
+
+import psutil
 
 _CGROUP_ROOT = Path("/sys/fs/cgroup")
 
 
 def free_host_bytes() -> int:
     """Return the bytes that this process can still take, within any container or job limit."""
-    if sys.platform != "linux":
-        import psutil
-
-        return int(psutil.virtual_memory().available)
-    machine = 1024 * _field(Path("/proc/meminfo"), "MemAvailable:")
+    machine = int(psutil.virtual_memory().available)  # which knows of no such limit
     membership = Path("/proc/self/cgroup")
     groups = membership.read_text() if membership.exists() else ""
     return min([machine, *cgroup_headroom(groups, _CGROUP_ROOT)])

@@ -28,10 +28,10 @@ from sklearn.datasets import make_swiss_roll
 
 import gpubench
 from gpubench.backends.cpu.backend import CpuBackend
-from gpubench.cli.options import whole_numbers
 from gpubench.data.load import load
 from gpubench.data.synthetic import paper_shaped
-from gpubench.grid.provenance import machine, versions
+from gpubench.experiment.provenance import machine, versions
+from gpubench.grid.typed import whole_numbers
 from gpubench.timing.sampling import Policy, measure
 
 GPUBENCH = [sys.executable, "-m", "gpubench"]
@@ -46,8 +46,8 @@ from gpubench.grid.settings import Settings
 from gpubench.timing import baselines
 kind, method, out, *data = sys.argv[1:]
 dataset = load(Path(data[0]) if data else None)
-cells = getattr(baselines, kind)(dataset, make_plan(Settings.from_options(method=method), dataset))
-Path(out).write_bytes(pickle.dumps({(cell.fit, cell.d): cell.accuracy for cell in cells}))
+cells = getattr(baselines, kind)(dataset, make_plan(Settings(method=method), dataset))
+Path(out).write_bytes(pickle.dumps({cell.key: cell.accuracy for cell, _ in cells}))
 """
 
 

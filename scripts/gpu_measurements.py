@@ -14,7 +14,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 import gpubench
-from gpubench.backends.base import GEODESIC_ALGORITHMS
+from gpubench.backends import GEODESIC_ALGORITHMS
 from gpubench.backends.choice import examine, find_gpu
 from gpubench.backends.cpu.backend import CpuBackend
 from gpubench.backends.cuda.backend import CudaBackend

@@ -13,12 +13,14 @@ import sys
 import tempfile
 from pathlib import Path
 
+from gpubench.backends.choice import Choice
 from gpubench.backends.cuda import catalog
 from gpubench.backends.cuda.backend import CudaBackend
 from gpubench.data.synthetic import paper_shaped
+from gpubench.experiment.local import Executor
+from gpubench.experiment.loop import Experiment
+from gpubench.experiment.store import temporary_store
 from gpubench.grid.job import prepare
-from gpubench.grid.plan import RAW
-from gpubench.grid.runner import Runner
 from gpubench.grid.settings import Settings
 from tests.emulation import standin
 from tests.emulation.nvrtc import KernelResources, compile_kernels
@@ -59,13 +61,11 @@ def print_kernels(arch: str) -> None:
 
 
 def print_sweep_counts(n: int = 2074) -> None:
-    dataset, plan = prepare(paper_shaped(n), Settings.from_options(n_init=1))
-    with standin.installed(checked=False) as device:
-        runner = Runner(CudaBackend(), dataset, plan)
-        for method in (RAW, *plan.settings.methods):
-            runner.run(plan.fits(method))
+    job = prepare(paper_shaped(n), Settings(n_init=1))
+    with standin.installed(checked=False) as device, temporary_store() as store:
+        Experiment([job], Executor(Choice(CudaBackend(), ""), warm=True), store).run()
     print(
-        f"\n{plan.cell_count()} cells at n = {n}: {device.launches.total()} launches of our "
+        f"\n{job.plan.cell_count()} cells at n = {n}: {device.launches.total()} launches of our "
         f"kernels, and {device.synchronisations} waits for the device."
     )
 

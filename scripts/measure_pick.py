@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 import gpubench
-from gpubench.grid.pick import best_by_labels
+from gpubench.analysis.pick import best_by_labels
 
 
 def measure(path: Path, rows: int, scale: str, seed: int) -> tuple[str, np.ndarray]:

@@ -17,21 +17,24 @@ import numpy as np
 from sklearn.neighbors import NearestNeighbors
 
 import gpubench
-from gpubench.cli.options import whole_numbers
+from gpubench.analysis.pick import best_by_labels
+from gpubench.analysis.splits.choices import BY_LABELS
+from gpubench.analysis.splits.halves import Sampling
+from gpubench.analysis.splits.run import run_splits
+from gpubench.analysis.splits.stability import gains, known_mean, rank_correlation, scores
+from gpubench.analysis.sweep import run_sweep
+from gpubench.analysis.verdict import HELPS
 from gpubench.data.dataset import Dataset
 from gpubench.data.load import load
 from gpubench.errors import InputError
+from gpubench.experiment.local import Executor
+from gpubench.experiment.loop import Experiment
+from gpubench.experiment.results import SplitsResult, SweepResult
+from gpubench.experiment.store import temporary_store
 from gpubench.grid.cells import Cell
-from gpubench.grid.job import Job, prepare
-from gpubench.grid.pick import best_by_labels
-from gpubench.grid.results import SweepResult
+from gpubench.grid.job import prepare
 from gpubench.grid.settings import Settings
-from gpubench.grid.splits.choices import BY_LABELS
-from gpubench.grid.splits.halves import Sampling
-from gpubench.grid.splits.likeness import gains, known_mean, rank_correlation, scores
-from gpubench.grid.splits.results import SplitsResult
-from gpubench.grid.splits.study import Study
-from gpubench.grid.verdict import HELPS
+from gpubench.grid.typed import whole_numbers
 from gpubench.methods import PAPER_METHODS, get_method
 from gpubench.report.formats import fixed, percent, points
 from gpubench.report.names import cell_name
@@ -95,12 +98,18 @@ class Claim(NamedTuple):
 def measure(dataset: Dataset, settings: Settings, backend: str) -> Evidence:
     if len(dataset.class_names) < 2:
         raise InputError(f"{dataset.source} needs labels of two classes or more; give --labels.")
-    choice = tuned_backend(backend)
-    job = Job(*prepare(dataset, settings), choice)
-    study, X = Study(job, Sampling()), job.dataset.X
+    executor, job = Executor(tuned_backend(backend)), prepare(dataset, settings)
+    X = job.dataset.X
     noise = np.random.default_rng(settings.seed).standard_normal(X.shape) * X.std(axis=0)
     noisy = prepare(replace(job.dataset, X=X + noise), replace(settings, scale="none"))
-    found = Evidence(job.dataset, job.run(), Job(*noisy, choice).run(), study.run())
+    with temporary_store() as store, temporary_store() as other:
+        sweeps = [
+            run_sweep(Experiment([one], executor, kept), None)
+            for one, kept in ((job, store), (noisy, other))
+        ]
+        # The store has the full data's cells already.
+        halves = Experiment(Sampling().jobs(job), executor, store)
+        found = Evidence(job.dataset, sweeps[0], sweeps[1], run_splits(halves, Sampling(), None))
     for cells in found.sweep.cells, found.noisy.cells, *found.splits.halves:
         if failed := next((cell for cell in cells if cell.status == "failed"), None):
             raise RuntimeError(f"On {dataset.source}, {failed} failed: {failed.note}")
@@ -421,7 +430,7 @@ def main(argv: Sequence[str]) -> int:
     args = _parse(argv)
     credits = {_name(file): makers for file, makers in (c.split("=", 1) for c in args.credit)}
     try:
-        settings = Settings.from_options(k=args.k, d=args.d, scale=args.scale, seed=args.seed or 0)
+        settings = Settings(k=args.k, d=args.d, scale=args.scale, seed=args.seed or 0)
         evidence = []
         for dataset in [_read(file, args) for file in args.files]:
             print(f"Measuring {dataset.source}", flush=True)

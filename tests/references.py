@@ -39,7 +39,10 @@ def brute_neighbors(X, k):
 
 def embed(backend, method, X, dtype="float64", **parameters):
     """Return the (n, d) embedding, and the method's whole answer."""
-    answer = get_method(method).embed(Workspace(backend, X, dtype), Parameters(**parameters))
+    answer = get_method(method).embed(
+        Workspace(backend, X, dtype),
+        Parameters(parameters.pop("d"), parameters.pop("seed", 0), **parameters),
+    )
     return answer.in_user_units(backend), answer
 
 

@@ -14,7 +14,6 @@ Operator: TypeAlias = Callable[[Array], Array]
 Graph: TypeAlias = Any
 Block = TypeVar("Block")
 
-GEODESIC_ALGORITHMS = ("floyd-warshall", "dijkstra", "bellman-ford")
 KMEANS_MAX_ITERATIONS = 300
 
 

@@ -69,6 +69,10 @@ def choose_backend(
     return Choice(gpu, "its kernels passed the check against the CPU")
 
 
+def host_backend() -> Backend:
+    return CpuBackend()
+
+
 def find_gpu() -> CudaBackend:
     """Return a back end on the current card, not yet checked, or raise NoGpuError."""
     try:

@@ -1,19 +1,20 @@
 """What a sweep concludes: the pick, how to rebuild it, and the verdict."""
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from rich.console import Console
 from rich.table import Table
 
+from gpubench.analysis.pick import best_by_labels
 from gpubench.cli.text import plain
+from gpubench.experiment.results import SweepResult
 from gpubench.grid.cells import Cell
-from gpubench.grid.pick import best_by_labels
-from gpubench.grid.results import SweepResult
+from gpubench.scores.quality import Quality
 
-_SCORES = {"accuracy": "accuracy", "ari": "ARI", "graph_score": "graph"}
-_QUALITY = {"trustworthiness": "trust", "continuity": "contin", "residual_variance": "resid"}
+_SCORES = {"accuracy": "accuracy", "ari": "ARI", "graph_score": "graph score"}
+_QUALITY = {name: name.replace("_", " ") for name in Quality._fields}
 _VERDICT_STYLES = {"helps": "bold green", "hurts": "bold red"}
 
 
@@ -26,9 +27,11 @@ def print_answer(result: SweepResult, console: Console) -> None:
         _print_gains(run, console)
     for step, error in run["conclusion_errors"].items():
         say(console, plain(f"The {step} step failed, and the cells are unharmed: {error}"), "red")
+    for name, error in run["score_errors"].items():
+        say(console, plain(f"The score {name} failed {error}"), "red")
     if run["verdict_sentence"]:
         console.print()
-        say(console, run["verdict_sentence"], _VERDICT_STYLES.get(run["verdict"], "bold"))
+        say(console, plain(run["verdict_sentence"]), _VERDICT_STYLES.get(run["verdict"], "bold"))
 
 
 def say(console: Console, prose: str, style: str | None = None) -> None:
@@ -41,20 +44,36 @@ def _print_cells(result: SweepResult, console: Console) -> None:
     if result.pick is result.raw and result.run["embedding"]:
         roles["next"] = result.cell(**result.run["embedding"])
     cells = {role: cell for role, cell in roles.items() if cell}
-    columns = {
-        name: heading
-        for name, heading in (_SCORES | _QUALITY).items()
-        if any(getattr(cell, name) is not None for cell in cells.values())
-    }
-    table = _table(["", "cell"], list(columns.values()))
-    for role, cell in cells.items():
-        values = (getattr(cell, name) for name in columns)
-        figures = ("-" if value is None else f"{100 * value:.1f}" for value in values)
-        table.add_row(role, str(cell), *figures, style="bold" if role == "pick" else None)
     best = "; the best uses them, and includes luck" if roles["best"] else ""
-    console.print()
-    say(console, f"Scores x 100. The pick uses no labels{best}:")
-    console.print(table)
+    _print_table(
+        cells, _SCORES, f"Scores x 100, higher is better. The pick uses no labels{best}:", console
+    )
+    faithful = "How faithful the embeddings are, x 100. Residual variance is better when lower:"
+    _print_table(cells, _QUALITY, faithful, console)
+    added = {name: name for name in result.raw.scores}
+    _print_table(cells, added, "The scores that you added:", console, "{:.4g}".format)
+
+
+def _print_table(
+    cells: dict[str, Cell],
+    columns: dict[str, str],
+    caption: str,
+    console: Console,
+    shown: Callable[[float], str] = lambda value: f"{100 * value:.1f}",
+) -> None:
+    names = [n for n in columns if any(getattr(cell, n) is not None for cell in cells.values())]
+    table = _table(["", "setting"], [plain(columns[name]) for name in names])
+    for role, cell in cells.items():
+        values = [getattr(cell, name) for name in names]
+        if any(value is not None for value in values):
+            figures = ("-" if value is None else shown(value) for value in values)
+            table.add_row(
+                role, plain(str(cell)), *figures, style="bold" if role == "pick" else None
+            )
+    if names:
+        console.print()
+        say(console, caption)
+        console.print(table)
 
 
 def _print_rebuild(result: SweepResult, console: Console) -> None:
@@ -65,7 +84,7 @@ def _print_rebuild(result: SweepResult, console: Console) -> None:
     # Every break falls inside the brackets, so the line can still be pasted.
     start, keywords = result.run["rebuild"].split("(", 1)
     lines = [f"{start}("]
-    for word in keywords.split():
+    for word in plain(keywords).split():
         if len(lines[-1]) + len(word) > console.width:
             lines.append("    ")
         lines[-1] += f"{word} "
@@ -73,17 +92,17 @@ def _print_rebuild(result: SweepResult, console: Console) -> None:
 
 
 def _print_gains(run: dict[str, Any], console: Console) -> None:
-    table = _table(["", "cell"], ["accuracy", "ARI"])
+    table = _table(["", "setting"], ["accuracy", "ARI"])
     table.add_column("")
     for entry in run["gains"]:
-        cell = Cell(entry["method"], entry["k"], entry["gamma"], entry["d"])
+        cell = Cell.named(entry)
         if entry["role"] != "verdict" and cell.d:
             gains = (entry[score] for score in ("accuracy", "ari"))
             figures = (
                 f"{100 * g['gain']:+.1f} ± {100 * (g['high'] - g['gain']):.1f}" for g in gains
             )
             role = "pick" if entry["role"] == "pick" else ""
-            table.add_row(role, str(cell), *figures, entry["verdict"])
+            table.add_row(role, plain(str(cell)), *figures, entry["verdict"])
     console.print()
     say(
         console,

@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gpubench.cli.dataset import add_data_arguments, read_dataset
-from gpubench.cli.options import add_grid_arguments, read_settings, whole_numbers
+from gpubench.cli.options import add_folder_arguments, add_grid_arguments, read_settings
 from gpubench.cli.text import plain
 from gpubench.errors import InputError
+from gpubench.grid.typed import whole_numbers
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -43,22 +44,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="SECONDS",
         help="for one line's repeats; a slower run is skipped; a sweep gets 4 times (default: 5)",
     )
-    parser.add_argument(
-        "--out", type=Path, metavar="DIR", help="results folder (default: new in gpubench-results/)"
-    )
-    parser.add_argument("--fresh", action="store_true", help="replace the folder's results")
+    add_folder_arguments(parser)
 
 
 def run(args: argparse.Namespace, console: "Console") -> int:
     from gpubench.cli.compare_summary import print_plan, print_summary
     from gpubench.cli.progress import showing_progress
-    from gpubench.grid.folder import claim_folder, default_folder
+    from gpubench.experiment.folder import claim_folder, default_folder
     from gpubench.report import pages
 
     job = _job(args, console)
     identity = job.identity()
     out = args.out or default_folder(
-        ["compare", Path(job.ladder.dataset.source).name.split(".")[0]], identity
+        ["compare", Path(job.cases.dataset.source).name.split(".")[0]], identity
     )
     with claim_folder(out, identity, args.fresh) as folder:
         print_plan(job, console)
@@ -69,7 +67,6 @@ def run(args: argparse.Namespace, console: "Console") -> int:
             console.print(plain(f"The times so far are saved in {out}"))
             raise
         pages.add_report(folder)
-        folder.finish()
     print_summary(result, console)
     console.print(plain(f"Saved in {out}; open {pages.REPORT} there for the figures."))
     if not any(row.status == "ok" for row in result.timings):
@@ -79,27 +76,25 @@ def run(args: argparse.Namespace, console: "Console") -> int:
 
 
 def _job(args: argparse.Namespace, console: "Console") -> "CompareJob":
+    from gpubench.timing.cases import Cases
     from gpubench.timing.engines import Absent, open_engine
     from gpubench.timing.job import CompareJob
-    from gpubench.timing.ladder import Ladder
     from gpubench.timing.results import GPU_ENGINES
     from gpubench.timing.sampling import Policy
 
     settings = read_settings(args)
-    if settings.landmarks:
-        raise InputError("compare times exact methods, as its peers do; leave --landmarks out.")
     if args.data is None:
         for option in ("labels", "ignore", "matrix", "missing"):
             if getattr(args, option):
                 raise InputError(f"--{option} does not apply to synthetic data; give DATA too.")
     data = None if args.data is None else read_dataset(args, console)
     engines = {
-        name: open_engine(name, lambda: console.print("Checking this GPU's kernels, once..."))
+        name: open_engine(name, lambda: console.print("Checking and tuning this GPU, once..."))
         for name in args.engines
     }
     gpu = any(name in GPU_ENGINES and not isinstance(one, Absent) for name, one in engines.items())
     policy = Policy(args.budget, patience=args.budget / 20)
-    return CompareJob(Ladder(data, settings, args.n, gpu), engines, policy)
+    return CompareJob(Cases(data, settings, args.n, gpu), engines, policy)
 
 
 def _engines(text: str) -> tuple[str, ...]:

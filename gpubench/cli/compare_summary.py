@@ -25,14 +25,14 @@ def print_plan(job: CompareJob, console: Console) -> None:
             console.print(plain(f"Engine {name} {facts['version']}: {facts['device']}{threads}"))
         else:
             console.print(plain(f"Engine {name} is left out: {facts['reason']}"))
-    case, data = job.largest, job.ladder.dataset
+    case, data = job.largest, job.cases.dataset
     gamma = f", gamma={case.gamma:.3g}" if case.gamma else ""
     sentence = (
-        f"Timing {data.source} at n = {', '.join(map(str, job.ladder.sizes))} in "
+        f"Timing {data.source} at n = {', '.join(map(str, job.cases.sizes))} in "
         f"{case.plan.settings.dtype}: single fits at k={case.k}{gamma}, d={case.d}, and a sweep "
         f"of {case.plan.cell_count():,} cells."
     )
-    console.print(plain(" ".join([sentence, *job.ladder.notes])))
+    console.print(plain(" ".join([sentence, *job.cases.notes])))
 
 
 def print_summary(result: Comparison, console: Console) -> None:

@@ -14,17 +14,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, console: "Console") -> int:
-    from gpubench.backends.choice import NoGpuError, examine, find_gpu
-    from gpubench.backends.cpu.backend import CpuBackend
+    from gpubench.backends.choice import NoGpuError, examine, find_gpu, host_backend
     from gpubench.backends.cuda import catalog
-    from gpubench.grid import provenance
+    from gpubench.experiment import provenance
     from gpubench.memory import format_bytes
     from gpubench.stages.tuner import Tuner
 
     def show(label: str, text: str, style: str | None = None) -> None:
         console.print(plain(f"{label:<10}{text}"), style=style)
 
-    cpu = CpuBackend()
+    cpu = host_backend()
     host = provenance.machine(cpu)
     show("System", f"{host['system']}, {format_bytes(cpu.free_bytes())} of memory free")
     show("CPU", f"{host['cpu']['device']}, {host['cpu']['threads']} threads")

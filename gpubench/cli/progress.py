@@ -12,8 +12,8 @@ from rich.console import Console
 from gpubench.backends.choice import Choice
 from gpubench.cli.text import plain
 from gpubench.data.phrases import counted
-from gpubench.grid.cells import Cell
-from gpubench.grid.job import Listener
+from gpubench.experiment.loop import Listener
+from gpubench.grid.cells import RAW, Cell
 from gpubench.stages.tuner import tuned_backend
 
 _LOG_SECONDS = 30  # between lines on standard error, where there is no terminal to draw a bar on
@@ -37,15 +37,20 @@ class _Bar(Listener):
     def reusing(self, cells: Sequence[Cell]) -> None:
         dates = sorted({cell.measured_at[:16].replace("T", " ") for cell in cells})
         when = dates[0] if len(dates) == 1 else f"{dates[0]} to {dates[-1]}"
-        grid = sum(cell.d is not None for cell in cells)
+        grid = sum(cell.method != RAW for cell in cells)
         raw = " and raw k-means" if grid < len(cells) else ""
         self._bar.console.print(
             f"Reusing {counted(grid, 'finished cell')}{raw}, timed {when} UTC; "
             "--fresh times them again."
         )
 
+    def replacing(self, method: str) -> None:
+        self._bar.console.print(
+            plain(f"{method} has been edited, so its earlier cells are dropped.")
+        )
+
     def working(self, activity: str, done: int, total: int) -> None:
-        self._bar.update(self._task, description=activity, completed=done, total=total)
+        self._bar.update(self._task, description=plain(activity), completed=done, total=total)
         left, now = self._bar.tasks[0].time_remaining, self._bar.get_time()
         if self._bar.disable and left and now - self._logged_at >= _LOG_SECONDS:
             self._logged_at = now

@@ -5,20 +5,20 @@ from typing import Any
 from rich.console import Console
 from rich.table import Table
 
+from gpubench.analysis.splits.answer import CHOOSER_NAMES, NO, YES
+from gpubench.analysis.splits.choices import PLACES
+from gpubench.analysis.splits.notes import about_cells
 from gpubench.cli.answer import say
 from gpubench.cli.text import plain
+from gpubench.experiment.results import SplitsResult
 from gpubench.grid.cells import Cell
-from gpubench.grid.splits.answer import CHOOSER_NAMES, NO, YES
-from gpubench.grid.splits.choices import PLACES
-from gpubench.grid.splits.notes import about_cells
-from gpubench.grid.splits.results import SplitsResult
 
 _MOST_HALVES, _MOST_SKIPS = 8, 3
 
 
 def print_summary(result: SplitsResult, console: Console) -> None:
     run = result.run
-    _print_likeness(run, console)
+    _print_stability(run, console)
     if run["outcomes"]:
         _print_choices(run, console)
     failures, skips = about_cells(result)
@@ -37,14 +37,14 @@ def print_summary(result: SplitsResult, console: Console) -> None:
     say(console, run["answer"], {YES: "bold green", NO: "bold red"}.get(word, "bold"))
 
 
-def _print_likeness(run: dict[str, Any], console: Console) -> None:
+def _print_stability(run: dict[str, Any], console: Console) -> None:
     headings = ["good on\nfull data", "good on\nthe halves", "overlap with\nfull data"]
     table = _table([""], [*headings, "overlap of\ntwo halves", "rank correlation\nwith full data"])
     for entry in run["likeness"]:
         fewest, most = (pick(half["good"] for half in entry["halves"]) for pick in (min, max))
         correlation = entry["with_full"]["correlation"]
         table.add_row(
-            entry["method"],
+            plain(entry["method"]),
             f"{entry['good']} of {entry['scored']}",
             f"{fewest} to {most}" if fewest < most else str(most),
             *(_overlap(entry[pair]) for pair in ("with_full", "between_halves")),
@@ -69,9 +69,9 @@ def _print_choices(run: dict[str, Any], console: Console) -> None:
         chosen = [choice for choice in run["choices"] if choice["by"] == outcome["by"]]
         name = CHOOSER_NAMES[outcome["by"]]
         for choice in chosen[:_MOST_HALVES]:
-            cell = Cell(choice["method"], choice["k"], choice["gamma"], choice["d"])
+            cell = Cell.named(choice)
             gains = (choice[place] and choice[place]["gain"] for place in PLACES)
-            table.add_row(name, str(choice["split"]), str(cell), *map(_points, gains))
+            table.add_row(name, str(choice["split"]), plain(str(cell)), *map(_points, gains))
             name = ""
         if len(chosen) > 1:
             means = (_points(outcome[place]["gain"]) for place in PLACES)

@@ -9,17 +9,16 @@ from rich.text import Text
 
 from gpubench.cli.answer import print_answer, say
 from gpubench.cli.text import plain
-from gpubench.grid.cells import Cell
-from gpubench.grid.results import SweepResult
-from gpubench.methods import get_method
+from gpubench.experiment.results import SweepResult
+from gpubench.grid.cells import Cell, Layout, by_method
+from gpubench.methods import method_title
 
 _COLUMN_WIDTH, _HEADING_WIDTH = 6, 10
 
 
 def print_summary(result: SweepResult, console: Console) -> None:
     score = "graph_score" if result.labels is None else "accuracy"
-    for method in result.run["settings"]["method"]:
-        cells = [cell for cell in result.cells if cell.method == method]
+    for cells in by_method(result.cells).values():
         _print_grid(cells, score, getattr(result.raw, score), console)
     console.print()
     _print_notes(result.cells, console)
@@ -28,38 +27,39 @@ def print_summary(result: SweepResult, console: Console) -> None:
 
 
 def _print_grid(
-    cells: Sequence[Cell], score: str, yardstick: float | None, console: Console
+    cells: Sequence[Cell], score: str, baseline: float | None, console: Console
 ) -> None:
-    method = get_method(cells[0].method)
-    against = "" if yardstick is None else f"; * beats raw k-means, {100 * yardstick:.1f}"
+    title = plain(method_title(cells[0].method))
+    against = "" if baseline is None else f"; * beats raw k-means, {100 * baseline:.1f}"
     unit = "accuracy, %" if score == "accuracy" else "graph score x 100"
     console.print()
     landmarks = max(cell.landmarks or 0 for cell in cells)
-    title = f"{method.title}, {landmarks:,} landmarks" if landmarks else method.title
+    title = f"{title}, {landmarks:,} landmarks" if landmarks else title
     console.print(Text.assemble((title, "bold"), f": {unit}{against}"))
 
     best = max((getattr(cell, score) for cell in cells if cell.status == "ok"), default=None)
 
-    def shown(cell: Cell) -> Text:
+    def shown(cell: Cell | None) -> Text:
+        if cell is None:
+            return Text()
         if cell.status != "ok":
             return Text("- ", "dim") if cell.status == "skipped" else Text("fail ", "red")
         value = getattr(cell, score)
-        ahead = yardstick is not None and value > yardstick
+        ahead = baseline is not None and value > baseline
         style = ("green " if ahead else "") + ("bold underline" if value == best else "")
         return Text.assemble((f"{100 * value:.1f}", style), "*" if ahead else " ")
 
-    by_place = {(cell.fit, cell.d): cell for cell in cells}
-    fits, dimensions = (list(dict.fromkeys(axis)) for axis in zip(*by_place, strict=True))
-    axis = "k" if fits[0].k else "gamma" if fits[0].gamma else ""
-    per_table = max(1, (console.width - _HEADING_WIDTH) // (_COLUMN_WIDTH + 1))
-    for start in range(0, len(dimensions), per_table):
-        part = dimensions[start : start + per_table]
+    layout = Layout.of(cells)
+    corner = plain(f"{', '.join(layout.axes)} \\ d") if layout.axes else "d"
+    heading_width = max(_HEADING_WIDTH, 1 + max(map(len, [corner, *layout.rows])))
+    per_table = max(1, (console.width - heading_width) // (_COLUMN_WIDTH + 1))
+    for start in range(0, len(layout.dimensions), per_table):
+        part = slice(start, start + per_table)
         table = Table(box=None, padding=(0, 0, 0, 1))
-        for heading in (f"{axis} \\ d" if axis else "d", *(f"{d} " for d in part)):
+        for heading in (corner, *(f"{d or '-'} " for d in layout.dimensions[part])):
             table.add_column(heading, justify="right", no_wrap=True)
-        for fit in fits:
-            heading = str(fit.k) if fit.k else f"{fit.gamma:.3g}" if fit.gamma else ""
-            table.add_row(heading, *(shown(by_place[fit, d]) for d in part))
+        for heading, row in zip(layout.rows, layout.cells, strict=True):
+            table.add_row(plain(heading), *map(shown, row[part]))
         console.print(table)
 
 

@@ -12,8 +12,8 @@ from gpubench.errors import InputError
 
 if TYPE_CHECKING:
     from gpubench.data.archive import Archive
-    from gpubench.data.grid import Grid
     from gpubench.data.table import Table
+    from gpubench.data.text_rows import Grid
 
 # A module of `readers`, what its files are called, and their endings. Any other file is text.
 _FORMATS = {

@@ -2,9 +2,9 @@
 
 from itertools import pairwise, takewhile
 
-from gpubench.data.grid import Body, Row
 from gpubench.data.labels import LIKELY_LABEL_NAMES
 from gpubench.data.numerals import is_numeral, is_word
+from gpubench.data.text_rows import Body, Row
 
 _MOST_ROWS_ABOVE_DATA = 100
 _USUAL_NAMES = {*LIKELY_LABEL_NAMES, "id", "index", "name", "sample", "unnamed: 0"} - {"y"}

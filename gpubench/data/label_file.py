@@ -9,7 +9,6 @@ import numpy as np
 from gpubench.data.archive import Archive
 from gpubench.data.draft import Draft
 from gpubench.data.formats import read_file
-from gpubench.data.grid import Grid
 from gpubench.data.labels import LIKELY_LABEL_NAMES, label_vector
 from gpubench.data.layout import tabulate
 from gpubench.data.numerals import is_word
@@ -17,6 +16,7 @@ from gpubench.data.phrases import column_title, counted, listed, quoted
 from gpubench.data.roles import distinct_names, likely_label_columns
 from gpubench.data.selection import find_label_column
 from gpubench.data.table import Table
+from gpubench.data.text_rows import Grid
 from gpubench.errors import InputError
 
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from gpubench.data.grid import Body, Grid, Row, extent
 from gpubench.data.header import find_header
 from gpubench.data.numerals import is_numeral, is_word
 from gpubench.data.phrases import counted, listed, quoted
 from gpubench.data.table import TEXT, Column, Table
+from gpubench.data.text_rows import Body, Grid, Row, extent
 from gpubench.errors import InputError
 
 _SUMMARIES = {"total", "totals", "grand total", "sum", "subtotal", "mean", "average"}

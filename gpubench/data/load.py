@@ -8,7 +8,6 @@ from gpubench.data.archive import Archive, draft_archive
 from gpubench.data.dataset import Dataset, from_draft
 from gpubench.data.draft import Draft
 from gpubench.data.formats import read_file
-from gpubench.data.grid import Grid
 from gpubench.data.label_file import add_labels
 from gpubench.data.labels import named_labels
 from gpubench.data.layout import tabulate
@@ -16,6 +15,7 @@ from gpubench.data.phrases import listed, quoted
 from gpubench.data.roles import draft_table
 from gpubench.data.selection import Selection, named
 from gpubench.data.table import Table
+from gpubench.data.text_rows import Grid
 from gpubench.errors import InputError
 
 OnProgress = Callable[[int, int], None]

@@ -13,3 +13,8 @@ def as_text(value: str) -> str:
     """
     runs = value.lstrip().startswith(_FORMULA_STARTS) or value.startswith(("\t", "\r", "\n"))
     return f"'{value}" if runs and not _SIGNED_NUMBER.fullmatch(value) else value
+
+
+def from_text(text: str) -> str:
+    """Undo `as_text`."""
+    return text[1:] if as_text(text[1:]) == text != "" else text

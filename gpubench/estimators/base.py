@@ -41,10 +41,11 @@ class ManifoldEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         if (X[0] == X).all():
             raise InputError(f"All {len(X):,} rows are equal, so there is nothing to embed.")
         given, backend = self._parameters(*X.shape), tuned_backend(self.backend).backend
+        k, landmarks = (given.changed.get(name, 0) for name in ("k", "landmarks"))
         room = capacity(
             backend,
-            self._method,
-            Demand(len(X), X.shape[1], given.k, given.d, dtype.name, given.landmarks),
+            get_method(self._method),
+            Demand(len(X), X.shape[1], k, given.d, dtype.name, landmarks),
         )
         if not room.batch:
             raise InputError(room.refusal)

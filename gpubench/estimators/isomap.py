@@ -43,7 +43,7 @@ class Isomap(ManifoldEstimator):
 
     def _parameters(self, n: int, p: int) -> Parameters:
         d, k = self._counted("n_components", n), self._counted("n_neighbors", n, n - 1)
-        return Parameters(d, k, landmarks=self._landmarks(n))
+        return Parameters(d, k=k, landmarks=self._landmarks(n))
 
     def _describe(self, embedding: Embedding, given: Parameters) -> None:
         self.n_connected_components_ = count = embedding.details["components"]

@@ -8,7 +8,7 @@ from sklearn.utils.validation import check_scalar
 from gpubench.errors import InputError
 from gpubench.estimators.base import ManifoldEstimator
 from gpubench.methods.base import Embedding, Parameters
-from gpubench.stages.kernel_matrix import KERNELS
+from gpubench.methods.parameters import KERNELS
 
 
 class KernelPCA(ManifoldEstimator):

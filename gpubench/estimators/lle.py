@@ -48,7 +48,7 @@ class LocallyLinearEmbedding(ManifoldEstimator):
 
     def _parameters(self, n: int, p: int) -> Parameters:
         d, k = (self._counted(name, n, n - 1) for name in ("n_components", "n_neighbors"))
-        return Parameters(d, k, reg=float(check_scalar(self.reg, "reg", Real, min_val=0)))
+        return Parameters(d, k=k, reg=float(check_scalar(self.reg, "reg", Real, min_val=0)))
 
     def _describe(self, embedding: Embedding, given: Parameters) -> None:
         self.reconstruction_error_ = float(embedding.eigenvalues.sum())

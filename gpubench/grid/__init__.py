@@ -1,1 +1,1 @@
-"""The grid of cells: planning it, running it and storing it."""
+"""What is to be computed: the options, the grid of cells that they give, and the data."""

@@ -1,19 +1,23 @@
-"""A row of cells.csv, and how shared time is divided among the rows."""
+"""A row of the results table, and the table as cells.csv."""
 
+import ast
 import csv
 import io
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, fields
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
-from gpubench.grid.plan import Fit
-from gpubench.stages.clock import STAGES, Span
+from gpubench.data.spreadsheet import as_text, from_text
+from gpubench.stages.clock import STAGES
+
+RAW = "raw"
+_PARAM, _SECONDS = "param_", "seconds_"
 
 
 @dataclass
 class Cell:
-    """One (method, k or gamma, d). What does not apply is None. See docs/results.md."""
+    """One method at one setting. What does not apply is None. See docs/results.md."""
 
     method: str
     k: int | None = None
@@ -39,61 +43,147 @@ class Cell:
     device: str = ""
     worker: str = ""
     measured_at: str = ""
+    clusters: int | None = None
+    shared_stages: str = ""
+    fit_id: str = ""
     stage_seconds: dict[str, float] = field(default_factory=dict)
+    params: dict[str, Any] = field(default_factory=dict)  # those of its method that are swept
+    scores: dict[str, float | None] = field(default_factory=dict)  # those added by --score
 
-    @property
-    def fit(self) -> Fit:
-        return Fit(self.method, self.k, self.gamma)
-
-    @property
-    def key(self) -> tuple[Fit, int | None]:
-        return self.fit, self.d
-
-    def __str__(self) -> str:
-        return f"{self.fit} d={self.d}" if self.d else str(self.fit)
+    @classmethod
+    def named(cls, entry: Mapping[str, Any]) -> "Cell":
+        """Return a blank cell from an entry of run.json that holds its `identity`."""
+        place = {name: entry.get(name) for name in ("method", "k", "gamma", "d")}
+        return cls(**place, params=entry.get("params", {}))  # type: ignore[arg-type]
 
     def identity(self) -> dict[str, Any]:
-        return {"method": self.method, "k": self.k, "gamma": self.gamma, "d": self.d}
+        place = {"method": self.method, "k": self.k, "gamma": self.gamma, "d": self.d}
+        return place | ({"params": self.params} if self.params else {})
+
+    @property
+    def setting(self) -> dict[str, Any]:
+        """What sets it apart among its method's cells, beside d."""
+        own = {"k": self.k, "gamma": self.gamma}
+        others = {n: v for n, v in self.params.items() if (n, v) != ("n_neighbors", self.k)}
+        return {name: value for name, value in own.items() if value is not None} | others
+
+    @property
+    def key(self) -> tuple[str, str, int | None]:
+        return self.method, repr(self.setting), self.d
+
+    def __str__(self) -> str:
+        parts = (f"{name}={short(value)}" for name, value in self.setting.items())
+        return " ".join([self.method, *parts, *([f"d={self.d}"] if self.d else [])])
+
+    def __getattr__(self, column: str) -> Any:
+        """The columns that a run adds are attributes too."""
+        added = vars(self).get("scores", {}) | {
+            _PARAM + name: value for name, value in vars(self).get("params", {}).items()
+        }
+        if column not in added:
+            raise AttributeError(f"This cell has no column {column!r}.")
+        return added[column]
 
     def row(self) -> dict[str, Any]:
-        stages = {f"seconds_{stage}": self.stage_seconds.get(stage) for stage in STAGES}
-        return {name: getattr(self, name) for name in _COLUMN_TYPES} | stages
+        return (
+            {name: getattr(self, name) for name in _COLUMN_TYPES}
+            | {_SECONDS + stage: self.stage_seconds.get(stage) for stage in STAGES}
+            | {_PARAM + name: value for name, value in self.params.items()}
+            | self.scores
+        )
 
 
 _COLUMN_TYPES = {
     column.name: (get_args(column.type) or (column.type,))[0]
     for column in fields(Cell)
-    if column.name != "stage_seconds"
+    if column.name not in ("stage_seconds", "params", "scores")
 }
 
 
-def apportion(timed: Sequence[tuple[Cell, Sequence[Span]]]) -> None:
-    """Fill in each cell's times from the spans it depends on, dividing shared ones evenly."""
-    users = Counter(span.key for _, spans in timed for span in spans)
-    for cell, spans in timed:
-        cell.stage_seconds = {}
-        for span in spans:
-            before = cell.stage_seconds.get(span.stage, 0.0)
-            cell.stage_seconds[span.stage] = before + span.seconds / users[span.key]
-        if spans:
-            cell.seconds = sum(cell.stage_seconds.values())
-            cell.seconds_unshared = sum(span.seconds for span in spans)
+def is_free_column(name: str) -> bool:
+    taken = name in ("split", *dir(Cell(""))) or name.startswith((_PARAM, _SECONDS))
+    return bool(name) and name.isprintable() and not taken
 
 
-def to_csv(cells: Sequence[Cell]) -> str:
+def short(value: Any) -> str:
+    return f"{value:.3g}" if isinstance(value, float) else str(value)
+
+
+def by_method(cells: Iterable[Cell]) -> dict[str, list[Cell]]:
+    """The raw data's cell is left out."""
+    grouped: dict[str, list[Cell]] = {}
+    for cell in cells:
+        if cell.method != RAW:
+            grouped.setdefault(cell.method, []).append(cell)
+    return grouped
+
+
+class Layout(NamedTuple):
+    """One method's cells, with a row for each setting and a column for each d."""
+
+    axes: list[str]  # the names in a setting
+    rows: list[str]
+    dimensions: list[int | None]
+    cells: list[list[Cell | None]]  # a folder that grew may lack some
+
+    @classmethod
+    def of(cls, cells: Sequence[Cell]) -> "Layout":
+        axes = list(dict.fromkeys(name for cell in cells for name in cell.setting))
+        dimensions = sorted({cell.d for cell in cells}, key=lambda d: d or 0)
+        settings = {cell.key[:2]: cell.setting for cell in cells}
+        placed = {cell.key: cell for cell in cells}
+        return cls(
+            axes,
+            [", ".join(short(one.get(name, "-")) for name in axes) for one in settings.values()],
+            dimensions,
+            [[placed.get((*row, d)) for d in dimensions] for row in settings],
+        )
+
+
+def to_csv(cells: Sequence[Cell], splits: Sequence[int] = ()) -> str:
+    rows = [
+        ({"split": splits[place]} if splits else {})
+        | cell.row()
+        | {_PARAM + name: _literal(value) for name, value in cell.params.items()}
+        for place, cell in enumerate(cells)
+    ]
+    columns = list(dict.fromkeys(name for row in rows for name in row))
     text = io.StringIO()
-    writer = csv.DictWriter(text, list(Cell("").row()), lineterminator="\n")
-    writer.writeheader()
-    writer.writerows(cell.row() for cell in cells)
+    csv.writer(text, lineterminator="\n").writerows(
+        [as_text(value) if isinstance(value, str) else value for value in line]
+        for line in (columns, *(map(row.get, columns) for row in rows))
+    )
     return text.getvalue()
 
 
 def from_csv(text: str) -> list[Cell]:
     cells = []
     for row in csv.DictReader(io.StringIO(text)):
-        known = {name: kind(row[name]) for name, kind in _COLUMN_TYPES.items() if row.get(name)}
-        stages = {
-            stage: float(row[f"seconds_{stage}"]) for stage in STAGES if row.get(f"seconds_{stage}")
-        }
-        cells.append(Cell(**known, stage_seconds=stages))
+        cell = Cell("")
+        for column, value in row.items():
+            column, value = from_text(column), from_text(value)
+            if is_free_column(column):
+                with suppress(ValueError):  # a column of text that the user added
+                    cell.scores[column] = float(value) if value else None
+            elif value and column in _COLUMN_TYPES:
+                setattr(cell, column, _COLUMN_TYPES[column](value))
+            elif value and column.startswith(_PARAM):
+                cell.params[column.removeprefix(_PARAM)] = _value(value)
+            elif value and column.startswith(_SECONDS):
+                cell.stage_seconds[column.removeprefix(_SECONDS)] = float(value)
+        if not cell.method:
+            raise ValueError("a row names no method")
+        cells.append(cell)
     return cells
+
+
+def _literal(value: Any) -> str:
+    """Text is quoted only where it would be read back as something else."""
+    return str(value) if value != "" and _value(str(value)) == value else repr(value)
+
+
+def _value(text: str) -> Any:
+    with suppress(ValueError, SyntaxError, TypeError):
+        if isinstance(value := ast.literal_eval(text), bool | int | float | str | None):
+            return value
+    return text

@@ -1,101 +1,135 @@
-"""What a user asks of a sweep, checked without looking at the data."""
+"""Every option of a sweep, declared once for the command line and for Python.
 
-import math
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from numbers import Integral, Real
+It loads no heavy library, which keeps `--help` quick.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, fields
 from typing import Any
 
-from gpubench.backends.base import GEODESIC_ALGORITHMS
+from gpubench.backends import GEODESIC_ALGORITHMS
 from gpubench.errors import InputError
+from gpubench.grid.typed import numbers, parameter_values, whole_numbers
 from gpubench.methods import METHOD_NAMES, PAPER_METHODS
-from gpubench.stages.kernel_matrix import KERNELS
+from gpubench.methods.parameters import KERNELS, Check, number, one_of, optional, whole
+
+
+def several(name: str, given: Any) -> list[Any]:
+    """Return one value or many as a list."""
+    many = (
+        isinstance(given, Iterable)
+        and not isinstance(given, str | dict)
+        and not hasattr(given, "fit")
+    )
+    if not (values := list(given) if many else [given]):
+        raise InputError(f"{name} is empty; give at least one value, or leave it out.")
+    return values
+
+
+def _axis(check: Check) -> Check:
+    return optional(
+        lambda name, given: tuple(sorted({check(name, v) for v in several(name, given)}))
+    )
+
+
+def _option(default: Any, check: Check | None, help: str, **argument: Any) -> Any:
+    """`argument` holds argparse's keywords, and `commands` where only some have the option."""
+    if choices := argument.get("choices"):
+        check = one_of(*choices) if default else optional(one_of(*choices))
+    shown = "" if default is None else f" (default: {default})"
+    return field(default=default, metadata={"check": check, "help": help + shown, **argument})
 
 
 @dataclass(frozen=True)
 class Settings:
-    """None leaves a value to be derived from the data. Build it with `from_options`."""
+    """None leaves a value to be derived from the data."""
 
-    methods: tuple[str, ...]
-    k: tuple[int, ...] | None
-    gamma: tuple[float, ...] | None
-    d: tuple[int, ...] | None
-    clusters: int | None
-    scale: str | None
-    kernel: str
-    dtype: str
-    geodesics: str
-    landmarks: int | None
-    n_init: int
-    seed: int
-    quality: str = "finalists"
+    method: Any = _option(
+        None,
+        None,
+        f"any of {','.join(METHOD_NAMES)}, all, or module:Class for a transformer of your own "
+        f"(default: {','.join(PAPER_METHODS)})",
+        metavar="NAMES",
+    )
+    k: Any = _option(
+        None,
+        _axis(whole(1)),
+        "neighbours, such as 5,10,20:100:20 (default: 5 to 100)",
+        type=whole_numbers,
+    )
+    gamma: Any = _option(
+        None,
+        _axis(number(0)),
+        "kernel PCA's gamma (default: four that suit the data)",
+        type=numbers,
+    )
+    d: Any = _option(
+        None, _axis(whole(1)), "dimensions, such as 2:5,10 (default: 2 to 100)", type=whole_numbers
+    )
+    params: Any = _option(
+        None,
+        None,
+        "sweep any parameter of a method, such as lle.reg=1e-3,1e-2; it may be repeated",
+        flag="--param",
+        metavar="METHOD.NAME=VALUES",
+        type=parameter_values,
+        action="append",
+    )
+    score: Any = _option(
+        None,
+        None,
+        "more columns: knn, silhouette, or module:function for a score of your own",
+        metavar="NAMES",
+        commands=("sweep", "splits"),
+    )
+    clusters: int | None = _option(
+        None,
+        optional(whole(2)),
+        "for k-means (default: the number of classes)",
+        type=int,
+        metavar="C",
+    )
+    scale: str | None = _option(
+        None,
+        None,
+        "standard: each column to variance 1; unit: each row to length 1 (default: none)",
+        choices=("none", "standard", "unit"),
+    )
+    kernel: str = _option("rbf", None, "for kernel PCA", choices=KERNELS)
+    dtype: Any = _option("float32", None, "the working precision", choices=("float32", "float64"))
+    geodesics: str = _option(
+        "auto",
+        None,
+        "Isomap's shortest paths; auto is the fastest for the graph and the back end",
+        choices=("auto", *GEODESIC_ALGORITHMS),
+    )
+    landmarks: int | None = _option(
+        None,
+        optional(whole(2)),
+        "approximate Isomap and kernel PCA from M random rows, with no n x n matrix",
+        type=int,
+        metavar="M",
+    )
+    n_init: int = _option(10, whole(1), "k-means restarts", type=int, metavar="N")
+    seed: int = _option(0, whole(0), "of all random choices", type=int)
+    quality: str = _option(
+        "finalists",
+        None,
+        "the cells that get trustworthiness, continuity and residual variance",
+        choices=("finalists", "all"),
+        commands=("sweep",),
+    )
+    keep_mb: int = _option(
+        1000,
+        whole(0),
+        "megabytes of embeddings to keep, the best first",
+        type=int,
+        metavar="MB",
+        commands=("sweep", "splits"),
+    )
 
-    @classmethod
-    def from_options(
-        cls,
-        *,
-        method: str | Iterable[str] | None = None,
-        k: int | Iterable[int] | None = None,
-        gamma: float | Iterable[float] | None = None,
-        d: int | Iterable[int] | None = None,
-        clusters: int | None = None,
-        scale: str | None = None,
-        kernel: str = "rbf",
-        dtype: Any = "float32",
-        geodesics: str = "auto",
-        landmarks: int | None = None,
-        n_init: int = 10,
-        seed: int = 0,
-        quality: str = "finalists",
-    ) -> "Settings":
-        return cls(
-            methods=_methods(method),
-            k=_axis("k", k, _whole),
-            gamma=_axis("gamma", gamma, _positive),
-            d=_axis("d", d, _whole),
-            clusters=None if clusters is None else _whole("clusters", clusters, 2),
-            scale=None if scale is None else _one_of("scale", scale, ("none", "standard", "unit")),
-            kernel=_one_of("kernel", kernel, KERNELS),
-            dtype=_one_of("dtype", getattr(dtype, "__name__", str(dtype)), ("float32", "float64")),
-            geodesics=_one_of("geodesics", geodesics, ("auto", *GEODESIC_ALGORITHMS)),
-            landmarks=None if landmarks is None else _whole("landmarks", landmarks, 2),
-            n_init=_whole("n_init", n_init, 1),
-            seed=_whole("seed", seed, 0),
-            quality=_one_of("quality", quality, ("finalists", "all")),
-        )
-
-
-def _methods(given: str | Iterable[str] | None) -> tuple[str, ...]:
-    if given is None:
-        return PAPER_METHODS
-    typed = given.split(",") if isinstance(given, str) else list(given) or [""]
-    names = {_one_of("method", str(name).strip().lower(), (*METHOD_NAMES, "all")) for name in typed}
-    return tuple(name for name in METHOD_NAMES if name in names or "all" in names)
-
-
-def _axis(name: str, given: Any, checked: Callable[[str, Any], Any]) -> tuple[Any, ...] | None:
-    if given is None:
-        return None
-    several = isinstance(given, Iterable) and not isinstance(given, str)
-    values = {checked(name, value) for value in (given if several else [given])}
-    if not values:
-        raise InputError(f"{name} is empty; give at least one value, or leave it out.")
-    return tuple(sorted(values))
-
-
-def _whole(name: str, value: Any, lowest: int = 1) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < lowest:
-        raise InputError(f"{name} is {value!r}; it must be a whole number from {lowest} up.")
-    return int(value)
-
-
-def _positive(name: str, value: Any) -> float:
-    if not isinstance(value, Real) or not 0 < float(value) < math.inf:
-        raise InputError(f"{name} is {value!r}; it must be a finite number above 0.")
-    return float(value)
-
-
-def _one_of(name: str, value: str, choices: tuple[str, ...]) -> str:
-    if value not in choices:
-        raise InputError(f"{name} is {value!r}; choose one of {', '.join(choices)}.")
-    return value
+    def __post_init__(self) -> None:
+        for option in fields(self):
+            if check := option.metadata["check"]:
+                checked = check(option.name, getattr(self, option.name))
+                object.__setattr__(self, option.name, checked)

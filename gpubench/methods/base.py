@@ -1,29 +1,29 @@
 """What a method is given, and what it returns."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
 from gpubench.backends.base import Array, Backend
+from gpubench.methods.parameters import Parameter
 from gpubench.stages.together import Steps
 from gpubench.stages.workspace import Workspace
 
 
-@dataclass(frozen=True)
 class Parameters:
-    """One fit's settings. A method reads the ones that apply to it."""
+    """One fit's d and seed, and an attribute for each parameter that its method declares."""
 
-    d: int
-    k: int = 0
-    gamma: float = 0.0
-    kernel: str = "rbf"
-    degree: float = 3
-    coef0: float = 1.0
-    reg: float = 1e-3
-    landmarks: int = 0  # 0 for the exact method
-    seed: int = 0  # chooses the landmarks
+    def __init__(self, d: Any, seed: int = 0, /, **changed: Any) -> None:
+        self.d, self.seed, self.changed = d, seed, changed
+        self.defaults: dict[str, Any] = {}
+
+    def __getattr__(self, name: str) -> Any:
+        known = vars(self).get("defaults", {}) | vars(self).get("changed", {})
+        if name not in known:
+            raise AttributeError(f"the method declares no parameter {name!r}")
+        return known[name]
 
 
 class Extension(Protocol):
@@ -35,21 +35,21 @@ class Extension(Protocol):
 
 @dataclass(frozen=True)
 class Embedding:
-    """The first d rows of `coordinates` are the embedding in d dimensions, for every d."""
-
     coordinates: Array  # (d, n); fewer rows than asked if too few eigenvalues are positive
     eigenvalues: np.ndarray
     exponent: int = 0  # the coordinates times 2^exponent are in the user's units
     details: dict[str, Any] = field(default_factory=dict)  # columns of cells.csv
     extension: Callable[[], Extension] | None = None  # built on demand: a sweep rarely needs it
+    original: np.ndarray | None = None  # (n, d), if the coordinates were also shifted from it
 
     def in_user_units(self, backend: Backend) -> np.ndarray:
         """Return the embedding on the host, (n, d)."""
-        return in_user_units(backend.to_host(self.coordinates), self.exponent)
+        return self.from_fetched(backend.to_host(self.coordinates))
 
-
-def in_user_units(coordinates: np.ndarray, exponent: int) -> np.ndarray:
-    return np.ldexp(coordinates.T, exponent, order="C")
+    def from_fetched(self, coordinates: np.ndarray) -> np.ndarray:
+        if self.original is not None:
+            return self.original
+        return np.ldexp(coordinates.T, self.exponent, order="C")
 
 
 @dataclass(frozen=True)
@@ -57,18 +57,27 @@ class Method:
     title: str
     # A fit that yields requests shares those stages with the other fits of its batch.
     fit: Callable[[Workspace, Parameters], Embedding | Steps[Embedding]]
-    varies: Literal["k", "gamma"] | None  # the grid's other axis, beside d
+    parameters: Mapping[str, Parameter] = field(default_factory=dict)
+    nested: bool = False  # the first d coordinates of a wider fit are the fit in d dimensions
+    takes_d: bool = True
+    on_host: bool = False  # it runs on the CPU whatever the back end
     # The bytes that a fit holds for each pair of rows, given the back end and the working itemsize.
     pair_bytes: Callable[[Backend, int], int] = lambda backend, itemsize: 0
     fit_landmarks: Callable[[Workspace, Parameters], Embedding] | None = None
     all_landmark_eigenpairs: bool = False  # whether that takes the dense solver, whatever d is
+    # These are filled in when it is chosen. The last three are empty for our own methods.
+    name: str = ""
+    version: str = ""  # it changes when the method is edited
+    code: str = ""  # Python that gives it
+    modules: tuple[str, ...] = ()  # the user's, which a Dask worker may lack
 
     def embed(self, work: Workspace, given: Parameters) -> Embedding:
         return work.finish(self.steps(work, given))
 
     def steps(self, work: Workspace, given: Parameters) -> Steps[Embedding]:
         """Fit through landmarks if they are asked for and the method has that form."""
-        if given.landmarks and self.fit_landmarks:
+        given.defaults = {name: one.default for name, one in self.parameters.items()}
+        if self.fit_landmarks and given.landmarks:
             embedding = self.fit_landmarks(work, given)
             embedding.details["landmarks"] = given.landmarks
             return embedding

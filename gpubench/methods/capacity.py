@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from gpubench.backends.base import Backend
-from gpubench.backends.cpu.threads import thread_count
+from gpubench.backends.threads import thread_count
 from gpubench.memory import format_bytes
-from gpubench.methods import get_method
+from gpubench.methods.base import Method
 from gpubench.stages import lanczos, subspace
 from gpubench.stages.eigen import DENSE_COPIES
 
@@ -27,10 +27,10 @@ class Capacity(NamedTuple):
     refusal: str
 
 
-def capacity(backend: Backend, method: str, demand: Demand, free: int | None = None) -> Capacity:
+def capacity(backend: Backend, recipe: Method, demand: Demand, free: int | None = None) -> Capacity:
     """`free` is the bytes to plan within; by default, all that the back end has free."""
     n, p, k, d, dtype, landmarks = demand
-    recipe, itemsize, block = get_method(method), np.dtype(dtype).itemsize, backend.lanczos_block
+    method, itemsize, block = recipe.name, np.dtype(dtype).itemsize, backend.lanczos_block
     pair_bytes = recipe.pair_bytes(backend, itemsize)
     matrix = n * n * pair_bytes
     sampled = bool(landmarks and recipe.fit_landmarks)
@@ -62,8 +62,11 @@ def capacity(backend: Backend, method: str, demand: Demand, free: int | None = N
     if needed <= free:
         side_by_side = n <= backend.side_by_side_limit
         each_more = held + scratch * side_by_side
+        # Others' code may not be safe to run in threads or to interleave, so it runs alone.
         # A batch may take only half of what is left, which leaves room for a safer solver.
-        batch = min(1 + (free - needed) // (2 * each_more), backend.batch_limit(n))
+        batch = min(
+            1 + (free - needed) // (2 * each_more), 1 if recipe.version else backend.batch_limit(n)
+        )
         at_once = min(batch, thread_count()) if side_by_side else batch
         return Capacity(needed + (at_once - 1) * each_more, batch, "")
 

@@ -9,9 +9,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gpubench.backends import GEODESIC_ALGORITHMS
 from gpubench.backends.base import Array, Backend
 from gpubench.methods.base import Embedding, Method, Parameters
 from gpubench.methods.gram import Projection, choose_landmarks, coordinates
+from gpubench.methods.parameters import LANDMARKS, NEIGHBORS, Parameter, one_of
 from gpubench.stages.eigen import Symmetric, top_eigenpairs, top_request
 from gpubench.stages.neighbors import nearest
 from gpubench.stages.points import Points, row_blocks
@@ -21,7 +23,7 @@ from gpubench.stages.workspace import Workspace
 
 def fit(work: Workspace, given: Parameters) -> Steps[Embedding]:
     backend, points = work.backend, work.points
-    distances, components, algorithm = yield work.geodesics_request(given.k)
+    distances, components, algorithm = yield work.geodesics_request(given.k, None, given.geodesics)
     with work.stage("matrix"):
         squared = work.xp.square(distances, out=distances)
         centred = Symmetric.centred(backend, squared, -0.5)
@@ -31,14 +33,14 @@ def fit(work: Workspace, given: Parameters) -> Steps[Embedding]:
         pairs.values,
         points.exponent,
         {"components": components, "geodesics": algorithm, "eigensolver": pairs.solver},
-        lambda: Unseen(points, given.k, squared, Projection.of(backend, squared, pairs, -0.5)),
+        lambda: Transform(points, given.k, squared, Projection.of(backend, squared, pairs, -0.5)),
     )
 
 
 def fit_landmarks(work: Workspace, given: Parameters) -> Embedding:
     backend, xp, points = work.backend, work.xp, work.points
     landmarks = choose_landmarks(work.n, given.landmarks, given.seed)
-    distances, components, algorithm = work.geodesics(given.k, landmarks)
+    distances, components, algorithm = work.geodesics(given.k, landmarks, given.geodesics)
     with work.stage("matrix"):
         squared = backend.to_device(xp.square(distances, out=distances).T)
     with work.stage("eigen"):
@@ -52,12 +54,12 @@ def fit_landmarks(work: Workspace, given: Parameters) -> Embedding:
             pairs.values,
             points.exponent,
             {"components": components, "geodesics": algorithm, "eigensolver": pairs.solver},
-            lambda: Unseen(points, given.k, squared, projection),
+            lambda: Transform(points, given.k, squared, projection),
         )
 
 
 @dataclass(frozen=True)
-class Unseen:
+class Transform:
     """An unseen row reaches the graph through the best of its k neighbours."""
 
     points: Points
@@ -75,4 +77,16 @@ class Unseen:
         return self.projection(paths * paths)
 
 
-METHOD = Method("Isomap", fit, "k", lambda backend, itemsize: itemsize, fit_landmarks)
+PARAMETERS = {
+    "k": NEIGHBORS,
+    "landmarks": LANDMARKS,
+    "geodesics": Parameter("auto", one_of("auto", *GEODESIC_ALGORITHMS), "geodesics"),
+}
+METHOD = Method(
+    "Isomap",
+    fit,
+    PARAMETERS,
+    nested=True,
+    pair_bytes=lambda backend, itemsize: itemsize,
+    fit_landmarks=fit_landmarks,
+)

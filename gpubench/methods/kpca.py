@@ -5,24 +5,27 @@ With landmarks (Williams and Seeger, 2001), it is PCA of all the rows' images wi
 the kernel's feature space that the landmarks span.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from gpubench.backends.base import Array, Backend
 from gpubench.methods.base import Embedding, Method, Parameters
+from gpubench.methods.gammas import default_gammas
 from gpubench.methods.gram import Projection, choose_landmarks, coordinates
+from gpubench.methods.parameters import KERNELS, LANDMARKS, Parameter, Values, number, one_of
 from gpubench.stages.eigen import Symmetric, top_eigenpairs, top_request
-from gpubench.stages.kernel_matrix import Kernel
+from gpubench.stages.kernel_matrix import KernelMatrix
 from gpubench.stages.points import row_blocks
 from gpubench.stages.together import Steps
 from gpubench.stages.workspace import Workspace
 
 
 def fit(work: Workspace, given: Parameters) -> Steps[Embedding]:
-    backend = work.backend
+    backend, points = work.backend, work.points
     with work.stage("matrix"):
-        kernel = Kernel(work.points, given.kernel, given.gamma, given.degree, given.coef0)
+        kernel = KernelMatrix(points, given.kernel, given.gamma, given.degree, given.coef0)
         matrix, exponent = kernel.matrix(backend, work.dtype)
     pairs = yield top_request(backend, Symmetric.centred(backend, matrix), given.d)
     return Embedding(
@@ -30,7 +33,7 @@ def fit(work: Workspace, given: Parameters) -> Steps[Embedding]:
         pairs.values,
         exponent,
         {"eigensolver": pairs.solver},
-        lambda: Unseen(kernel, exponent, Projection.of(backend, matrix, pairs, 1.0)),
+        lambda: Transform(kernel, exponent, Projection.of(backend, matrix, pairs, 1.0)),
     )
 
 
@@ -40,7 +43,7 @@ def fit_landmarks(work: Workspace, given: Parameters) -> Embedding:
     blocks = list(row_blocks(backend, work.n, 8 * given.landmarks))
     with work.stage("matrix"):
         anchors = replace(work.points, values=values[landmarks])
-        kernel = Kernel(anchors, given.kernel, given.gamma, given.degree, given.coef0)
+        kernel = KernelMatrix(anchors, given.kernel, given.gamma, given.degree, given.coef0)
         among, exponent = kernel.matrix(backend, np.dtype("float64"))
         # The entries' first two moments, so that no n x landmarks matrix is ever held.
         origin, total, products = among.mean(axis=0), 0, 0
@@ -63,13 +66,13 @@ def fit_landmarks(work: Workspace, given: Parameters) -> Embedding:
             pairs.values,
             exponent,
             {"eigensolver": pairs.solver},
-            lambda: Unseen(kernel, exponent, projection),
+            lambda: Transform(kernel, exponent, projection),
         )
 
 
 @dataclass(frozen=True)
-class Unseen:
-    kernel: Kernel
+class Transform:
+    kernel: KernelMatrix
     exponent: int
     projection: Projection
 
@@ -78,11 +81,29 @@ class Unseen:
         return self.projection(self.kernel.rows(backend, queries, self.exponent))
 
 
+def _with_kernel(*kernels: str) -> Callable[[Values], bool]:
+    return lambda values: values["kernel"] in kernels
+
+
+PARAMETERS = {
+    "kernel": Parameter("rbf", one_of(*KERNELS), "kernel"),
+    "gamma": Parameter(
+        0.0,
+        number(above=0),
+        "gamma",
+        grid=lambda X, values: default_gammas(X, values["kernel"]),
+        applies=_with_kernel("rbf", "poly"),
+    ),
+    "degree": Parameter(3.0, number(above=0), applies=_with_kernel("poly")),
+    "coef0": Parameter(1.0, number(), applies=_with_kernel("poly")),
+    "landmarks": LANDMARKS,
+}
 METHOD = Method(
     "Kernel PCA",
     fit,
-    "gamma",
-    lambda backend, itemsize: itemsize,
-    fit_landmarks,
+    PARAMETERS,
+    nested=True,
+    pair_bytes=lambda backend, itemsize: itemsize,
+    fit_landmarks=fit_landmarks,
     all_landmark_eigenpairs=True,
 )

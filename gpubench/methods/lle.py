@@ -12,6 +12,7 @@ from scipy.sparse.csgraph import connected_components
 
 from gpubench.backends.base import Array, Backend
 from gpubench.methods.base import Embedding, Method, Parameters
+from gpubench.methods.parameters import NEIGHBORS, Parameter, number
 from gpubench.stages.bottom_eigen import bottom_request
 from gpubench.stages.graph import neighbor_matrix
 from gpubench.stages.local_weights import local_weights
@@ -35,12 +36,12 @@ def fit(work: Workspace, given: Parameters) -> Steps[Embedding]:
         vectors,
         values,
         details={"components": components, "null_space": null_space, "eigensolver": solver},
-        extension=lambda: Unseen(points, given.k, given.reg, vectors.T),
+        extension=lambda: Transform(points, given.k, given.reg, vectors.T),
     )
 
 
 @dataclass(frozen=True)
-class Unseen:
+class Transform:
     """An unseen row is the same mix of its neighbours in the embedding as in the data."""
 
     points: Points
@@ -58,4 +59,5 @@ class Unseen:
         return backend.sparse_operator(mix)(self.embedding)
 
 
-METHOD = Method("LLE", fit, "k", pair_bytes=lambda backend, itemsize: 8)
+PARAMETERS = {"k": NEIGHBORS, "reg": Parameter(1e-3, number(above=0))}
+METHOD = Method("LLE", fit, PARAMETERS, nested=True, pair_bytes=lambda backend, itemsize: 8)

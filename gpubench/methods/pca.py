@@ -1,4 +1,4 @@
-"""Principal component analysis (Pearson, 1901): the linear yardstick.
+"""Principal component analysis (Pearson, 1901): the linear baseline.
 
 The centred rows, projected on the top eigenvectors of their covariance.
 """
@@ -32,12 +32,12 @@ def fit(work: Workspace, given: Parameters) -> Embedding:
         pairs.values,
         points.exponent,
         {"eigensolver": pairs.solver},
-        lambda: Unseen(points, mean, (scores @ centred).T / backend.to_device(pairs.values)),
+        lambda: Transform(points, mean, (scores @ centred).T / backend.to_device(pairs.values)),
     )
 
 
 @dataclass(frozen=True)
-class Unseen:
+class Transform:
     points: Points
     mean: Array  # (p,) about the median
     axes: Array  # (p, d)
@@ -46,4 +46,4 @@ class Unseen:
         return (self.points.like(backend, X) - self.points.median - self.mean) @ self.axes
 
 
-METHOD = Method("PCA", fit, varies=None)
+METHOD = Method("PCA", fit, nested=True)

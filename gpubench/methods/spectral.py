@@ -12,6 +12,7 @@ from scipy.sparse.csgraph import connected_components
 
 from gpubench.backends.base import Array, Backend
 from gpubench.methods.base import Embedding, Method, Parameters
+from gpubench.methods.parameters import NEIGHBORS
 from gpubench.stages.eigen import with_standard_signs
 from gpubench.stages.graph import neighbor_matrix
 from gpubench.stages.laplacian import laplacian_eigenpairs
@@ -33,17 +34,17 @@ def fit(work: Workspace, given: Parameters) -> Embedding:
         embedded = with_standard_signs(backend, vectors / backend.to_device(roots))
     details = {"components": count, "null_space": count, "eigensolver": solver}
 
-    def extension() -> Unseen:
+    def extension() -> Transform:
         # At lambda = 1 the neighbours say nothing about a coordinate, so it is left at 0.
         factors = 1 / np.where(np.abs(1 - values) > 1e-8, 1 - values, np.inf)
         arrays = map(backend.to_device, (distances[:, -1], embedded.T, factors))
-        return Unseen(work.points, given.k, *arrays)
+        return Transform(work.points, given.k, *arrays)
 
     return Embedding(embedded, values, details=details, extension=extension)
 
 
 @dataclass(frozen=True)
-class Unseen:
+class Transform:
     """Nystrom's formula: the mean of the linked rows' coordinates, by W, over 1 - lambda."""
 
     points: Points
@@ -65,4 +66,4 @@ class Unseen:
         return xp.where(seen, self.embedding[first], placed)
 
 
-METHOD = Method("Spectral", fit, "k")
+METHOD = Method("Spectral", fit, {"k": NEIGHBORS}, nested=True)

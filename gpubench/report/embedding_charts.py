@@ -9,7 +9,7 @@ from matplotlib.colors import to_rgba_array
 from matplotlib.markers import MarkerStyle
 
 from gpubench.data.phrases import counted
-from gpubench.grid.results import SweepResult
+from gpubench.experiment.results import SweepResult
 from gpubench.report.figures import Chart, Plot
 from gpubench.report.palette import DISTINCT, FAINT, MUTED, RULE, Key, category
 

@@ -6,9 +6,8 @@ from functools import partial
 
 from matplotlib.axes import Axes
 
-from gpubench.grid.cells import Cell
-from gpubench.grid.plan import RAW
-from gpubench.grid.results import SweepResult
+from gpubench.experiment.results import SweepResult
+from gpubench.grid.cells import Cell, Layout, by_method
 from gpubench.report.axes import few_ticks, log_axis, series, style
 from gpubench.report.figures import Chart, Plot
 from gpubench.report.formats import MINUS, duration, fixed
@@ -16,27 +15,20 @@ from gpubench.report.names import (
     GAMMA,
     GRAPH_SCORE,
     Score,
+    axis_name,
     cell_name,
     method_key,
     method_name,
-    setting,
+    spelled_out,
     stage_name,
 )
 from gpubench.report.palette import DIVERGING, INK, Key, step
 from gpubench.report.tables import Bar, Bars, HeatMap, Tile, shade
 
-YARDSTICK = Key("raw k-means", INK, "", "dashed")
+BASELINE = Key("raw k-means", INK, "", "dashed")
 PICK = Key("the pick, chosen without labels", INK, "ring")
 _MOST_KEYS, _MOST_MARKERS = 10, 16
 _LEAST_REACH = 10  # points; a smaller scale would paint seed-to-seed noise in strong colours
-
-
-def by_method(cells: Sequence[Cell]) -> dict[str, list[Cell]]:
-    grouped: dict[str, list[Cell]] = {}
-    for cell in cells:
-        if cell.method != RAW:
-            grouped.setdefault(cell.method, []).append(cell)
-    return grouped
 
 
 def score_lines(result: SweepResult, score: Score) -> Chart:
@@ -47,17 +39,18 @@ def score_lines(result: SweepResult, score: Score) -> Chart:
         for cells in by_method(result.cells).values()
         if any(score.of(cell) is not None for cell in cells)
     ]
-    return Chart("score-lines", plots, [YARDSTICK] + [PICK] * (result.pick is not result.raw))
+    return Chart("score-lines", plots, [BASELINE] + [PICK] * (result.pick is not result.raw))
 
 
 def _lines(cells: list[Cell], result: SweepResult, score: Score, scored: list[float]) -> Plot:
-    varied = _varied(cells)
-    # With one d there is no line along d, so the other setting takes the axis.
-    along, across = (varied, "d") if varied and len({c.d for c in cells}) == 1 else ("d", varied)
+    # With one d there is no line along d, so k or gamma takes the axis.
+    others = [name for name in ("k", "gamma") if all(getattr(cell, name) for cell in cells)]
+    along = others[0] if others and len({cell.d for cell in cells}) == 1 else "d"
+    cells = [cell for cell in cells if cell.d]
     lines: dict[str, list[Cell]] = {}
     for cell in cells:
-        label = setting(across, getattr(cell, across)) if across else method_name(cell.method)
-        lines.setdefault(label, []).append(cell)
+        across = {name: v for name, v in (cell.setting | {"d": cell.d}).items() if name != along}
+        lines.setdefault(spelled_out(across), []).append(cell)
     keys = [step(label, index, len(lines)) for index, label in enumerate(lines)]
     places = sorted({getattr(cell, along) for cell in cells})
     if len(keys) > _MOST_KEYS or len(places) > _MOST_MARKERS:
@@ -74,7 +67,7 @@ def _lines(cells: list[Cell], result: SweepResult, score: Score, scored: list[fl
         pad = max(0.06 * (max(scored) - min(scored)), 1)
         axes.set_ylim(min(scored) - pad, max(scored) + pad)
 
-    legend = keys[:: math.ceil(len(keys) / _MOST_KEYS)] if across else []
+    legend = keys[:: math.ceil(len(keys) / _MOST_KEYS)] if any(lines) else []
     return Plot(method_name(cells[0].method), draw, legend)
 
 
@@ -82,11 +75,13 @@ def heat_maps(result: SweepResult, score: Score) -> Chart:
     values = [value for value in map(score.of, result.cells) if value is not None] or [0.0]
     raw, pick = score.of(result.raw), result.pick
     middle = sum(values) / len(values) if raw is None else raw
-    # The scale is even about the yardstick. It spans every gain; large losses saturate it.
+    # The scale is even about the baseline. It spans every gain; large losses saturate it.
     loss = min(middle - min(values), 2 * _LEAST_REACH)
     reach = max(_LEAST_REACH, 5 * math.ceil(max(max(values) - middle, loss) / 5))
 
-    def tile(cell: Cell, best: float | None) -> Tile:
+    def tile(cell: Cell | None, best: float | None) -> Tile:
+        if cell is None:
+            return Tile("")
         value = score.of(cell)
         if value is None:
             text = "fail" if cell.status == "failed" else "skip"
@@ -97,14 +92,10 @@ def heat_maps(result: SweepResult, score: Score) -> Chart:
     maps = []
     for method, cells in by_method(result.cells).items():
         best = max((v for v in map(score.of, cells) if v is not None), default=None)
-        varied = _varied(cells)
-        rows: dict[float, list[Tile]] = {}
-        for cell in cells:
-            rows.setdefault(cell.k or cell.gamma or 0, []).append(tile(cell, best))
-        names = [f"{row:.3g}" if varied == "gamma" else str(row or "") for row in rows]
-        columns = [str(d) for d in dict.fromkeys(cell.d for cell in cells)]
-        axis = GAMMA if varied == "gamma" else varied
-        maps.append(HeatMap(method_name(method), axis, "d", names, columns, list(rows.values())))
+        axes, rows, dimensions, placed = Layout.of(cells)
+        tiles = [[tile(cell, best) for cell in row] for row in placed]
+        columns = [str(d or "") for d in dimensions]
+        maps.append(HeatMap(method_name(method), axis_name(axes), "d", rows, columns, tiles))
     centre = f"{'the mean' if raw is None else 'raw k-means'}, {fixed(middle, 1)}"
     scale = {f"{MINUS}{reach} points or worse": 0, centre: 0.5, f"+{reach} points": 1}
     keys = [Key(label, shade(DIVERGING, at), "swatch") for label, at in scale.items()]
@@ -122,7 +113,7 @@ def trade_offs(result: SweepResult, score: Score) -> Chart:
             series(axes, x, [score.of(cell) for cell in cells], key, **options)
 
         for method, cells in methods.items():
-            points(cells, method_key(method), alpha=0.75, markersize=4.5)
+            points(cells, method_key(method, methods), alpha=0.75, markersize=4.5)
         points([result.raw], raw_key, markersize=12)
         points([result.pick] if result.pick else [], PICK)
         _score_axis(axes, result, score)
@@ -131,7 +122,7 @@ def trade_offs(result: SweepResult, score: Score) -> Chart:
             log_axis(axes.xaxis, times)
         else:
             few_ticks(axes.xaxis)
-        axes.set_xlabel("seconds for the cell and all it needs" if timed else GRAPH_SCORE.axis)
+        axes.set_xlabel("seconds to embed and cluster" if timed else GRAPH_SCORE.axis)
 
     titles = {True: f"{score.name.capitalize()} against time"}
     if score is not GRAPH_SCORE:
@@ -139,7 +130,11 @@ def trade_offs(result: SweepResult, score: Score) -> Chart:
     plots = [
         Plot(title, partial(draw, timed=timed), size=(5.4, 3.3)) for timed, title in titles.items()
     ]
-    return Chart("trade-offs", plots if methods else [], [*map(method_key, methods), raw_key, PICK])
+    return Chart(
+        "trade-offs",
+        plots if methods else [],
+        [*(method_key(one, methods) for one in methods), raw_key, PICK],
+    )
 
 
 def stage_times(result: SweepResult) -> Chart:
@@ -154,7 +149,9 @@ def stage_times(result: SweepResult) -> Chart:
             f"{method_name(method)}: {duration(sum(group.values()))}",
             "seconds",
             [
-                Bar(stage_name(stage), seconds, duration(seconds), method_key(method).colour)
+                Bar(
+                    stage_name(stage), seconds, duration(seconds), method_key(method, groups).colour
+                )
                 for stage, seconds in group.items()
                 if seconds
             ],
@@ -166,13 +163,9 @@ def stage_times(result: SweepResult) -> Chart:
     return Chart("stage-times", panels)
 
 
-def _varied(cells: Sequence[Cell]) -> str:
-    return "k" if cells[0].k else "gamma" if cells[0].gamma else ""
-
-
 def _score_axis(axes: Axes, result: SweepResult, score: Score) -> None:
     raw = score.of(result.raw)
     if raw is not None:
-        axes.axhline(raw, linewidth=1, **style(YARDSTICK))
+        axes.axhline(raw, linewidth=1, **style(BASELINE))
     axes.set_ylabel(score.axis)
     few_ticks(axes.yaxis)

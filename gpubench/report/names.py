@@ -1,11 +1,10 @@
 """What a report calls methods, cells, stages, engines and scores."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
-from gpubench.grid.cells import Cell
-from gpubench.grid.plan import RAW
-from gpubench.methods import METHOD_NAMES, get_method
+from gpubench.grid.cells import RAW, Cell, short
+from gpubench.methods import METHOD_NAMES, method_title
 from gpubench.report.palette import Key, category
 
 GAMMA = "\N{GREEK SMALL LETTER GAMMA}"
@@ -14,6 +13,7 @@ _STAGES = {
     "eigen": "eigenvectors",
     "kmeans": "k-means",
     "score": "scores",
+    "fit": "its own fit",
     "loop": "one fit a cell",
     "floyd-warshall": "Floyd-Warshall",
     "dijkstra": "Dijkstra",
@@ -46,29 +46,35 @@ GRAPH_SCORE = Score("graph_score", "graph score", "graph score \N{MULTIPLICATION
 
 
 def method_name(method: str) -> str:
-    if method in METHOD_NAMES:
-        return get_method(method).title
-    return {RAW: "Raw k-means"}.get(method, method)
+    return "Raw k-means" if method == RAW else method_title(method)
 
 
-def method_key(method: str) -> Key:
-    """A method looks the same in every report."""
-    return category(method_name(method), (*METHOD_NAMES, method).index(method))
+def method_key(method: str, among: Iterable[str] = ()) -> Key:
+    """A method of ours looks the same in every report."""
+    return category(
+        method_name(method), [*dict.fromkeys([*METHOD_NAMES, *among, method])].index(method)
+    )
 
 
 def stage_name(stage: str) -> str:
     return _STAGES.get(stage, stage.replace("_", " "))
 
 
-def setting(name: str, value: float) -> str:
-    text = f"{GAMMA} = {value:.3g}" if name == "gamma" else f"{name} = {value:,}"
-    return text.replace(" ", "\N{NO-BREAK SPACE}")
+def axis_name(names: Iterable[str]) -> str:
+    return ", ".join(GAMMA if name == "gamma" else name for name in names)
+
+
+def spelled_out(values: Mapping[str, Any]) -> str:
+    texts = (
+        f"{axis_name([name])} = {f'{value:,}' if type(value) is int else short(value)}"
+        for name, value in values.items()
+    )
+    return ", ".join(text.replace(" ", "\N{NO-BREAK SPACE}") for text in texts)
 
 
 def settings(fields: Mapping[str, Any]) -> str:
-    return ", ".join(
-        setting(name, fields[name]) for name in ("k", "gamma", "d") if fields.get(name)
-    )
+    cell = Cell.named(fields)
+    return spelled_out(cell.setting | ({"d": cell.d} if cell.d else {}))
 
 
 def cell_name(cell: Cell | Mapping[str, Any]) -> str:

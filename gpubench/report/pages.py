@@ -2,7 +2,7 @@
 
 import gc
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,14 +10,12 @@ from typing import TYPE_CHECKING
 from jinja2 import UndefinedError
 
 from gpubench.errors import InputError
-from gpubench.grid.folder import Folder
-from gpubench.grid.results import read_run
+from gpubench.experiment.folder import REPORT, Folder
+from gpubench.experiment.results import read_run
 from gpubench.report.destination import is_ours
 
 if TYPE_CHECKING:
     from gpubench.report.document import Page
-
-REPORT = "report.html"
 
 # For each command, the modules that lay out one folder and several. The first has
 # `page(folder: Path) -> Page`, and the second `page(folders: Sequence[Path]) -> Page`.
@@ -50,17 +48,6 @@ def add_report(folder: Folder) -> None:
         if is_ours(report):  # `gpubench report` may have made it, unknown to the folder
             report.unlink()
     folder.write(REPORT, render([folder.path]))
-
-
-@contextmanager
-def reporting(folder: Folder) -> Iterator[None]:
-    """Surround the work that saves results in `folder`, and add their report."""
-    if (folder.path / "run.json").exists() and not (folder.path / REPORT).exists():
-        # A folder that lacks one of its files is computed again, which a report is not worth.
-        with suppress(InputError), reading([folder.path]):
-            add_report(folder)
-    yield
-    add_report(folder)
 
 
 @contextmanager

@@ -2,17 +2,17 @@
 
 from pathlib import Path
 
-from gpubench.grid.splits.answer import CHOOSER_NAMES
-from gpubench.grid.splits.likeness import ALL_METHODS
-from gpubench.grid.splits.notes import about_cells
-from gpubench.grid.splits.results import load
+from gpubench.analysis.splits.answer import CHOOSER_NAMES
+from gpubench.analysis.splits.notes import about_cells
+from gpubench.analysis.splits.stability import ALL_METHODS
+from gpubench.experiment.results import load_splits
 from gpubench.report import facts, splits_charts
 from gpubench.report.document import Page
 from gpubench.report.names import ACCURACY, GRAPH_SCORE
 
 
 def page(folder: Path) -> Page:
-    result = load(folder)
+    result = load_splits(folder)
     run = result.run
     score = ACCURACY if run["score"] == ACCURACY.column else GRAPH_SCORE
     charts = [

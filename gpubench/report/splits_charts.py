@@ -9,14 +9,14 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 
-from gpubench.grid.cells import Cell
-from gpubench.grid.splits.answer import CHOOSER_NAMES
-from gpubench.grid.splits.likeness import gains
-from gpubench.grid.splits.results import SplitsResult
+from gpubench.analysis.splits.answer import CHOOSER_NAMES
+from gpubench.analysis.splits.stability import gains
+from gpubench.experiment.results import SplitsResult
+from gpubench.grid.cells import Cell, Layout, by_method
 from gpubench.report.axes import few_ticks, series
 from gpubench.report.figures import Chart, Plot
 from gpubench.report.formats import points
-from gpubench.report.names import GAMMA, cell_name, method_name
+from gpubench.report.names import axis_name, cell_name, method_name
 from gpubench.report.palette import FAINT, INK, MUTED, RULE, SEQUENTIAL, Key, category
 from gpubench.report.tables import HeatMap, Interval, Intervals, Tile, shade
 
@@ -31,7 +31,7 @@ class _Grid(NamedTuple):
     """One method's gains over raw k-means, in points. NaN is a cell with no score."""
 
     method: str
-    cells: Sequence[Cell]
+    cells: Sequence[Cell | None]
     axis: str  # the setting beside d
     rows: list[str]
     columns: list[str]
@@ -41,15 +41,13 @@ class _Grid(NamedTuple):
 
 def _grids(result: SplitsResult) -> Iterator[_Grid]:
     gained = 100 * np.array([gains(cells, result.run["score"]) for cells in result.sweeps.values()])
-    for method in result.run["settings"]["method"]:
-        cells = [cell for cell in result.full if cell.method == method]
-        fits = dict.fromkeys(cell.fit for cell in cells)
-        rows = [f"{fit.gamma:.3g}" if fit.gamma else str(fit.k or "") for fit in fits]
-        columns = [str(d) for d in dict.fromkeys(cell.d for cell in cells)]
-        own = gained[:, [cell.method == method for cell in result.full[1:]]]
-        own = own.reshape(len(gained), len(rows), len(columns))
-        axis = "k" if cells[0].k else GAMMA if cells[0].gamma else ""
-        yield _Grid(method, cells, axis, rows, columns, own[0], own[1:])
+    gained = np.column_stack([gained, np.full(len(gained), np.nan)])  # for a gap in the grid
+    places = {cell.key: place for place, cell in enumerate(result.full[1:])}
+    for method, cells in by_method(result.full).items():
+        axes, rows, dimensions, placed = Layout.of(cells)
+        own = gained[:, np.array([[places[c.key] if c else -1 for c in row] for row in placed])]
+        flat, columns = [cell for row in placed for cell in row], [str(d or "") for d in dimensions]
+        yield _Grid(method, flat, axis_name(axes), rows, columns, own[0], own[1:])
 
 
 def _half_keys(count: int) -> list[Key]:
@@ -92,7 +90,7 @@ def _draw_marks(axes: Axes, grid: _Grid) -> None:
     for axis, names in (axes.xaxis, grid.columns), (axes.yaxis, grid.rows):
         every = math.ceil(len(names) / _MOST_TICKS)
         axis.set_ticks(np.arange(len(names))[::every] + 0.5, names[::every])
-    if grid.axis == GAMMA:  # its values are too long for the margin at full size
+    if max(map(len, grid.rows)) > 4:  # its values are too long for the margin at full size
         axes.tick_params(axis="y", labelsize=6.5, pad=1.5)
         axes.yaxis.labelpad = 0
     axes.set(xlim=(0, width), ylim=(0, height), xlabel="dimensions d")
@@ -101,11 +99,11 @@ def _draw_marks(axes: Axes, grid: _Grid) -> None:
 
 
 def _counts(grid: _Grid) -> HeatMap:
-    def tile(cell: Cell, gained: np.ndarray, good_on_full: bool) -> Tile:
+    def tile(cell: Cell | None, gained: np.ndarray, good_on_full: bool) -> Tile:
         count = np.count_nonzero(gained > 0)
         text = str(count) if np.isfinite(gained).any() else ""
         colour = shade(SEQUENTIAL, count / len(gained))
-        return Tile(text, colour, cell_name(cell), ringed=good_on_full)
+        return Tile(text, colour, cell_name(cell) if cell else "", ringed=good_on_full)
 
     by_cell = grid.halves.reshape(len(grid.halves), -1).T
     tiles = list(map(tile, grid.cells, by_cell, grid.full.ravel() > 0))

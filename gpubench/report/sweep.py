@@ -4,9 +4,9 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from gpubench.grid.pick import best_by_labels
-from gpubench.grid.plan import RAW
-from gpubench.grid.results import load
+from gpubench.analysis.pick import best_by_labels
+from gpubench.experiment.results import load
+from gpubench.grid.cells import RAW
 from gpubench.report import facts, grid_charts
 from gpubench.report.document import Page
 from gpubench.report.embedding_charts import MOST_POINTS, embedding_chart

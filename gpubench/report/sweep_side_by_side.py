@@ -7,16 +7,15 @@ from typing import NamedTuple
 
 from matplotlib.axes import Axes
 
-from gpubench.grid.cells import Cell
-from gpubench.grid.pick import best_by_labels
-from gpubench.grid.plan import RAW
-from gpubench.grid.results import SweepResult, load
+from gpubench.analysis.pick import best_by_labels
+from gpubench.experiment.results import SweepResult, load
+from gpubench.grid.cells import RAW, Cell, by_method
 from gpubench.report import side_by_side
 from gpubench.report.axes import few_ticks, log_axis, series
 from gpubench.report.document import Page
 from gpubench.report.figures import Chart, Plot
 from gpubench.report.formats import duration
-from gpubench.report.grid_charts import YARDSTICK, by_method
+from gpubench.report.grid_charts import BASELINE
 from gpubench.report.names import ACCURACY, GRAPH_SCORE, Score, method_name, stage_name
 from gpubench.report.palette import Key, category
 from gpubench.report.tables import Bar, Bars
@@ -97,4 +96,4 @@ def _best_lines(entries: Sequence[_Entry], score: Score) -> Chart:
         few_ticks(axes.yaxis)
 
     plots = [Plot(method_name(name), partial(draw, lines=lines)) for name, lines in bests.items()]
-    return Chart("score-lines", plots, [*(entry.key for entry in entries), YARDSTICK])
+    return Chart("score-lines", plots, [*(entry.key for entry in entries), BASELINE])

@@ -10,7 +10,14 @@ from matplotlib.axes import Axes
 from gpubench.report.axes import log_axis, series
 from gpubench.report.figures import Chart, Plot
 from gpubench.report.formats import duration, ratio
-from gpubench.report.names import engine_key, engine_name, job_name, setting, stage_name, work_name
+from gpubench.report.names import (
+    engine_key,
+    engine_name,
+    job_name,
+    spelled_out,
+    stage_name,
+    work_name,
+)
 from gpubench.report.palette import INK, MUTED, WARM, Key
 from gpubench.report.tables import Bar, Bars, Interval, Intervals
 from gpubench.timing.results import (
@@ -136,7 +143,7 @@ def speedup_intervals(speedups: Sequence[Speedup]) -> Chart:
 def _interval(row: Speedup, usual_n: int) -> Interval:
     label = work_name(row.method, row.stage) if is_whole(row) else stage_name(row.stage)
     label = f"{job_name(SWEEP)}, over one fit a cell" if row.stage == LOOP else label
-    label += "" if row.n == usual_n else f" ({setting('n', row.n)})"
+    label += "" if row.n == usual_n else f" ({spelled_out({'n': row.n})})"
     text = ratio(row.ratio, row.low, row.high)
     drawn = Interval(label, row.ratio, row.low or row.ratio, row.high or row.ratio, text)
     drawn = drawn._replace(minor=not is_whole(row))

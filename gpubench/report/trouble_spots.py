@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gpubench.grid.results import SweepResult
+from gpubench.experiment.results import SweepResult
 from gpubench.report.figures import Chart, Panel
 from gpubench.report.formats import shortened
 from gpubench.report.palette import SEQUENTIAL

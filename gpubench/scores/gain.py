@@ -47,18 +47,18 @@ def score_runs(classes: np.ndarray, runs: np.ndarray) -> dict[str, Scored]:
     }
 
 
-def gain_over(scored: Scored, yardstick: Scored) -> Gain:
-    paired = scored.without_row - yardstick.without_row
+def gain_over(scored: Scored, baseline: Scored) -> Gain:
+    paired = scored.without_row - baseline.without_row
     rows = len(paired)
     # Rows that all agree would claim certainty. So allow for one more that goes each way, as
     # Bonett and Price (2012) do for paired proportions.
     parts = [((rows - 1) * paired.var() + 2 / rows**2, rows - 1)]
-    for by_seed in scored.by_seed, yardstick.by_seed:
+    for by_seed in scored.by_seed, baseline.by_seed:
         parts.append((by_seed.var(ddof=1) / len(by_seed), len(by_seed) - 1))
     variance = sum(part for part, _ in parts)
     freedom = variance**2 / sum(part**2 / count for part, count in parts)  # Welch-Satterthwaite
     margin = float(stdtrit(freedom, (1 + LEVEL) / 2) * np.sqrt(variance))
-    gain = float(scored.by_seed.mean() - yardstick.by_seed.mean())
+    gain = float(scored.by_seed.mean() - baseline.by_seed.mean())
     return Gain(gain, gain - margin, gain + margin)
 
 

@@ -16,6 +16,7 @@ STAGES = (
     "weights",
     "matrix",
     "eigen",
+    "fit",
     "kmeans",
     "score",
 )
@@ -28,11 +29,14 @@ class Span:
     stage: str
     seconds: float = 0.0
     key: str = field(default_factory=lambda: uuid.uuid4().hex)
+    share: bool = False  # it is a part of some larger work's time, and no reading of its own
 
     def divided(self, weights: Sequence[float]) -> list["Span"]:
         """Split a batch's time among its independent parts."""
         total = sum(weights)
-        return [Span(self.stage, self.seconds * weight / total) for weight in weights]
+        return [
+            Span(self.stage, self.seconds * one / total, share=len(weights) > 1) for one in weights
+        ]
 
 
 def squeeze(spans: Sequence[Span], elapsed: float) -> None:
@@ -40,6 +44,7 @@ def squeeze(spans: Sequence[Span], elapsed: float) -> None:
     overlap = max(1.0, sum(span.seconds for span in spans) / elapsed)
     for span in spans:
         span.seconds /= overlap
+        span.share |= overlap > 1
 
 
 class Clock:
@@ -63,7 +68,7 @@ class Clock:
         """Time a block as `count` equal spans, which have their seconds after the next `read`."""
         if stage not in STAGES:
             raise ValueError(f"{stage!r} is not one of the stages {STAGES}")
-        spans, start = [Span(stage) for _ in range(count)], self.backend.mark()
+        spans, start = [Span(stage, share=count > 1) for _ in range(count)], self.backend.mark()
         try:
             yield spans
         finally:

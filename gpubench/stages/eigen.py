@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpubench.backends.base import Array, Backend, Operator
-from gpubench.backends.cpu.threads import one_blas_thread
+from gpubench.backends.threads import one_blas_thread
 from gpubench.errors import SolverError
 from gpubench.memory import format_bytes
 from gpubench.stages import lanczos, subspace

@@ -16,8 +16,6 @@ from gpubench.backends.base import Array, Backend
 from gpubench.errors import SolverError
 from gpubench.stages.points import Points
 
-KERNELS = ("rbf", "poly", "cosine", "linear")
-KERNELS_WITH_GAMMA = ("rbf", "poly")
 # Matrix products give squared distances to within a few eps of the squared lengths. Up to this
 # gamma x squared length, the kernel then keeps 13 digits; past it, distances are summed directly.
 _PRODUCTS_UP_TO = 100
@@ -41,7 +39,7 @@ class _Formula(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Kernel:
+class KernelMatrix:
     """scikit-learn's kernel of this name, against fixed points. Gamma is in the user's units."""
 
     points: Points

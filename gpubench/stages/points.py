@@ -37,6 +37,21 @@ def in_units(X: np.ndarray, exponent: int) -> np.ndarray:
     return X * 2.0**-exponent if abs(exponent) < 1000 else np.ldexp(X, -exponent)
 
 
+def unit_frame(rows: np.ndarray) -> tuple[np.ndarray, int]:
+    """Return an origin and a power of two, in which float32 keeps what varies among the rows.
+
+    The origin is 0 unless a column's offset dwarfs its range, so most rows change only exactly.
+    """
+    low, high = rows.min(axis=0) / 2, rows.max(axis=0) / 2
+    origin = np.where(np.abs(low + high) / 8 > high - low, low + high, 0)
+    return origin, int(np.frexp(np.abs([2 * low - origin, 2 * high - origin]).max())[1])
+
+
+def in_unit_frame(rows: np.ndarray) -> np.ndarray:
+    origin, exponent = unit_frame(rows)
+    return np.ldexp(rows - origin, -exponent)
+
+
 def row_blocks(backend: Backend, rows: int, bytes_per_row: int, fewest: int = 1) -> Iterator[slice]:
     most = max(fewest, backend.block_bytes // bytes_per_row)
     count = -(-rows // most)

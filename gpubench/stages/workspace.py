@@ -1,7 +1,7 @@
 """One data set on one back end, and the work that its fits share."""
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -35,32 +35,21 @@ class Geodesics(NamedTuple):
 
 
 class Workspace:
-    """Computes shared stages once, and notes which timed spans each fit depended on.
+    """One fit's view of the data. `spans` is the time of all that the fit has used.
 
-    Neighbours are found once, at `largest_k`.
+    The points and the neighbours, at `largest_k`, are computed once for all branches.
     """
 
-    def __init__(
-        self,
-        backend: Backend,
-        X: np.ndarray,
-        dtype: str,
-        largest_k: int = 1,
-        geodesics: str = "auto",
-    ) -> None:
+    def __init__(self, backend: Backend, X: np.ndarray, dtype: str, largest_k: int = 1) -> None:
         self.backend, self.xp, self.dtype = backend, backend.xp, np.dtype(dtype)
-        self.n, self.p = X.shape
+        self.X, (self.n, self.p), self.largest_k = X, X.shape, largest_k
         self.clock = Clock(backend)
-        self._X, self._largest_k, self._algorithm = X, largest_k, geodesics
-        self._used: list[Span] = []
-        self._neighbors: tuple[Neighbors, Span] | None = None
-        with self.clock.span("transfer") as self._transfer:
-            self.points = Points.upload(backend, X)
+        self.spans: list[Span] = []
+        self._shared: dict[Any, tuple[Any, Span]] = {}
 
     def branch(self) -> "Workspace":
-        """Return a workspace for another fit, which shares the points and the neighbours."""
         other = copy.copy(self)
-        other._used = []
+        other.spans = []
         return other
 
     @contextmanager
@@ -70,7 +59,8 @@ class Workspace:
             yield
 
     def charge(self, span: Span) -> None:
-        self._used.append(span)
+        if span not in self.spans:
+            self.spans.append(span)
 
     def answer(self, request: Request) -> Any:
         """Meet a request by itself."""
@@ -87,36 +77,46 @@ class Workspace:
                 return finished.value
             answer = self.answer(request)
 
-    def take_spans(self) -> list[Span]:
-        """Return what the work since the last call depended on."""
-        spans, self._used = [self._transfer, *self._used], []
-        return list({span.key: span for span in spans}.values())
+    @property
+    def points(self) -> Points:
+        return self._once("transfer", 0, lambda: Points.upload(self.backend, self.X))
 
     def neighbors(self, k: int) -> Neighbors:
-        if self._neighbors is None or k > self._largest_k:
-            self._largest_k = max(k, self._largest_k)
-            with self.clock.span("neighbors") as span:
-                found = nearest_others(self.backend, self.points, self._largest_k)
-                if self.backend.audited:
-                    audit.check_neighbors(in_units(self._X, self.points.exponent), *found)
-            self._neighbors = found, span
-        found, span = self._neighbors
-        self.charge(span)
-        return found.first(k)
+        points, largest = self.points, max(k, self.largest_k)
 
-    def geodesics(self, k: int, sources: np.ndarray | None = None) -> Geodesics:
+        def search() -> Neighbors:
+            found = nearest_others(self.backend, points, largest)
+            if self.backend.audited:
+                audit.check_neighbors(in_units(self.X, points.exponent), *found)
+            return found
+
+        return self._once("neighbors", largest, search).first(k)
+
+    def geodesics(
+        self, k: int, sources: np.ndarray | None = None, algorithm: str = "auto"
+    ) -> Geodesics:
         """Return the shortest paths from some rows, or by default from all."""
-        return self.answer(self.geodesics_request(k, sources))
+        return self.answer(self.geodesics_request(k, sources, algorithm))
 
-    def geodesics_request(self, k: int, sources: np.ndarray | None = None) -> Request:
-        neighbors, algorithm = self.neighbors(k), self._algorithm
+    def geodesics_request(
+        self, k: int, sources: np.ndarray | None = None, algorithm: str = "auto"
+    ) -> Request:
+        points, neighbors = self.points, self.neighbors(k)
         with self.stage("graph"):
-            edges, components = connected_edges(self.backend, self.points, neighbors, self.dtype)
+            edges, components = connected_edges(self.backend, points, neighbors, self.dtype)
             graph = self.backend.undirected(edges)
-        if algorithm == "auto" or (algorithm == _BATCHED and sources is not None):
+        if algorithm == "auto":
             algorithm = self.backend.choose_geodesics(graph, all_pairs=sources is None)
         search = _Search(edges, graph, components, algorithm, sources)
         return Request("geodesics", _search, search, algorithm == _BATCHED or None)
+
+    def _once(self, stage: str, size: int, compute: Callable[[], Any]) -> Any:
+        if (stage, size) not in self._shared:
+            with self.clock.span(stage) as span:
+                self._shared[stage, size] = compute(), span
+        value, span = self._shared[stage, size]
+        self.charge(span)
+        return value
 
 
 def _search(backend: Backend, searches: list[_Search]) -> list[Geodesics]:

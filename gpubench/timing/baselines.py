@@ -5,59 +5,48 @@
 
 import warnings
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 from sklearn import cluster, decomposition, manifold, metrics
 
+from gpubench.backends.choice import host_backend
 from gpubench.data.dataset import Dataset
-from gpubench.grid.plan import RAW, Fit, Plan
+from gpubench.experiment.runner import embed_alone
+from gpubench.grid.cells import RAW, Cell
+from gpubench.grid.plan import Fit, Plan
 from gpubench.grid.settings import Settings
 
 _PATH_METHODS = {"floyd-warshall": "FW", "dijkstra": "D"}
+Cells = list[tuple[Cell, np.ndarray | None]]  # with its clusters, unless scikit-learn refused it
 
 
-class BaselineCell(NamedTuple):
-    fit: Fit
-    d: int | None
-    clusters: np.ndarray | None  # None if scikit-learn refused the fit, and `note` says why
-    accuracy: float | None = None
-    nmi: float | None = None
-    ari: float | None = None
-    note: str = ""
-
-
-def loop(
-    dataset: Dataset, plan: Plan, on_cell: Callable[[], None] = lambda: None
-) -> list[BaselineCell]:
+def loop(dataset: Dataset, plan: Plan, on_cell: Callable[[], None] = lambda: None) -> Cells:
     """One fit a cell."""
-    return _sweep(dataset, plan, [(d,) for d in plan.d], on_cell)
+    return _sweep(dataset, plan, False, on_cell)
 
 
-def careful(
-    dataset: Dataset, plan: Plan, on_cell: Callable[[], None] = lambda: None
-) -> list[BaselineCell]:
+def careful(dataset: Dataset, plan: Plan, on_cell: Callable[[], None] = lambda: None) -> Cells:
     """One fit for each k or gamma at the largest d, sliced for the others."""
-    return _sweep(dataset, plan, [plan.d], on_cell)
+    return _sweep(dataset, plan, True, on_cell)
 
 
 def estimator(fit: Fit, d: int, settings: Settings) -> Any:
-    """Return the scikit-learn estimator that computes what our method does, or None."""
-    seeded = {"n_components": d, "random_state": settings.seed % 2**32}
+    """Return the scikit-learn estimator that computes what our method does."""
+    values, seeded = fit.labels, {"n_components": d, "random_state": settings.seed % 2**32}
     match fit.method:
         case "isomap":
-            paths = _PATH_METHODS.get(settings.geodesics, "auto")
+            paths = _PATH_METHODS.get(values["geodesics"], "auto")
             return manifold.Isomap(n_neighbors=fit.k, n_components=d, path_method=paths)
         case "lle":
-            return manifold.LocallyLinearEmbedding(n_neighbors=fit.k, **seeded)
+            return manifold.LocallyLinearEmbedding(n_neighbors=fit.k, reg=values["reg"], **seeded)
         case "kpca":
-            return decomposition.KernelPCA(kernel=settings.kernel, gamma=fit.gamma, **seeded)
-        case "pca":
-            return decomposition.PCA(**seeded)
+            kernel = {name: value for name, value in values.items() if name != "landmarks"}
+            return decomposition.KernelPCA(**kernel, **seeded)
         case "spectral":  # it counts a point among its own neighbours
-            return manifold.SpectralEmbedding(n_neighbors=(fit.k or 0) + 1, **seeded)
-    return None
+            return manifold.SpectralEmbedding(n_neighbors=values["k"] + 1, **seeded)
+    return decomposition.PCA(**seeded)
 
 
 def kmeans(plan: Plan) -> cluster.KMeans:
@@ -65,31 +54,37 @@ def kmeans(plan: Plan) -> cluster.KMeans:
     return cluster.KMeans(plan.clusters, n_init=settings.n_init, random_state=settings.seed % 2**32)
 
 
-def _sweep(
-    dataset: Dataset, plan: Plan, groups: list[tuple[int, ...]], on_cell: Callable[[], None]
-) -> list[BaselineCell]:
-    """The dimensions in each of `groups` share one fit."""
-    X, cells = dataset.X.astype(plan.settings.dtype), []
+def _sweep(dataset: Dataset, plan: Plan, sliced: bool, on_cell: Callable[[], None]) -> Cells:
+    X, cells = dataset.X.astype(plan.settings.dtype), Cells()
 
-    def add(fit: Fit, d: int | None, embedding: np.ndarray) -> None:
-        clusters = kmeans(plan).fit_predict(embedding.astype(X.dtype, copy=False))
-        cells.append(BaselineCell(fit, d, clusters, **_scores(dataset.labels, clusters)))
-        on_cell()
+    def embed(fit: Fit, d: Any) -> np.ndarray:
+        if fit.method == RAW:
+            return X
+        if plan.methods[fit.method].version:  # the user's own, as it is
+            host = host_backend()
+            return embed_alone(host, dataset.X, plan, fit, d).in_user_units(host)
+        return estimator(fit, d, plan.settings).fit_transform(X)
 
     with warnings.catch_warnings(action="ignore"):
-        add(Fit(RAW), None, X)
-        for fit in (fit for method in plan.settings.methods for fit in plan.fits(method)):
-            for group in groups:
-                model = estimator(fit, group[-1], plan.settings)
+        for fit in plan.fits:
+            every, method = plan.dimensions(fit), plan.methods.get(fit.method)
+            for group in [every] if sliced and method and method.nested else [(d,) for d in every]:
+                params = {
+                    name: fit.labels[name]
+                    for name in plan.swept.get(fit.method, ())
+                    if name in fit.labels
+                }
                 try:
-                    if model is None:
-                        raise ValueError(f"scikit-learn has no {fit.method}")
-                    embedding = model.fit_transform(X)
+                    embedding = embed(fit, group[-1])
                 except ValueError as refusal:  # as of Isomap's negative eigenvalues
-                    cells += [BaselineCell(fit, d, None, note=str(refusal)) for d in group]
+                    cells += [(fit.cell(d, note=str(refusal)), None) for d in group]
                     continue
                 for d in group:
-                    add(fit, d, embedding[:, :d])
+                    clusters = kmeans(plan).fit_predict(embedding[:, :d].astype(X.dtype))
+                    scores = _scores(dataset.labels, clusters)
+                    width = d or (embedding.shape[1] if method else None)
+                    cells.append((fit.cell(width, params=params, **scores), clusters))
+                    on_cell()
     return cells
 
 

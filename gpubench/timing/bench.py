@@ -6,8 +6,8 @@ from functools import partial
 
 from gpubench.backends.cuda.nvml import watch
 from gpubench.timing.budget import Forecast
+from gpubench.timing.cases import Case, Cases
 from gpubench.timing.engines.base import Answer, Engine, Line, Now, SkipError, Work
-from gpubench.timing.ladder import Case, Ladder
 from gpubench.timing.peaks import Peaks, follow_device_memory, measure_peaks
 from gpubench.timing.results import KMEANS, LOOP, SWEEP, Timing
 from gpubench.timing.rows import timed_rows
@@ -19,8 +19,8 @@ SWEEP_BUDGETS = 4  # one whole sweep may take this many times the budget
 class Bench:
     """Remembers how long each line took, to foresee it at the next n."""
 
-    def __init__(self, engine: Engine, ladder: Ladder, policy: Policy, now: Now) -> None:
-        self.engine, self._ladder, self._budget, self._now = engine, ladder, policy.budget, now
+    def __init__(self, engine: Engine, cases: Cases, policy: Policy, now: Now) -> None:
+        self.engine, self._cases, self._budget, self._now = engine, cases, policy.budget, now
         self._policy = replace(policy, warm_up=False)  # the run that takes the peaks does that
         self._forecasts: dict[Line, Forecast] = {}
 
@@ -44,7 +44,7 @@ class Bench:
         return self._forecasts.setdefault(line, Forecast(line))
 
     def _pilot(self, line: Line, n: int) -> float:
-        with self.engine.prepared(line, self._ladder.case(n), _ignore) as work:
+        with self.engine.prepared(line, self._cases.case(n), _ignore) as work:
             once = replace(self._policy, most=1, warm_up=True)
             return measure(work, self.engine.backend.synchronize, once, now=self._now).median
 
@@ -52,8 +52,8 @@ class Bench:
         """A sweep is too long to run for nothing, and its parts have just run: no warm-up."""
         limit, plan = SWEEP_BUDGETS * self._budget, case.plan
         fits = sum(
-            len(plan.fits(method)) * self._forecast(Line(method)).at(case.n)
-            for method in plan.settings.methods
+            len(plan.fits_of(method)) * self._forecast(Line(method)).at(case.n)
+            for method in plan.methods
         )
         at_least = fits + self._forecast(Line(KMEANS)).at(case.n)
         if line.stage == LOOP:

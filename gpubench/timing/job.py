@@ -8,20 +8,19 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
-from gpubench.backends.cpu.backend import CpuBackend
+from gpubench.backends.choice import host_backend
 from gpubench.backends.cuda.nvml import watch
-from gpubench.grid import provenance
-from gpubench.grid.folder import Folder
-from gpubench.grid.results import FORMAT
-from gpubench.grid.runner import describe_error
+from gpubench.errors import describe_error
+from gpubench.experiment import provenance
+from gpubench.experiment.folder import Folder
 from gpubench.timing import results, speedups
 from gpubench.timing.bench import Bench
+from gpubench.timing.cases import Cases
+from gpubench.timing.checks import SizeChecks
 from gpubench.timing.engines import Absent, lines_of
 from gpubench.timing.engines.base import Engine, Now, SkipError
-from gpubench.timing.ladder import Ladder
 from gpubench.timing.peaks import release_device_memory
 from gpubench.timing.results import GPU_ENGINES, SWEEP, Comparison, Timing
-from gpubench.timing.rung import Rung
 from gpubench.timing.sampling import Policy
 
 # Hears the activity that starts, and how many of how many lines are done.
@@ -31,20 +30,20 @@ OnProgress = Callable[[str, int, int], None]
 class CompareJob:
     def __init__(
         self,
-        ladder: Ladder,
+        cases: Cases,
         engines: dict[str, Engine | Absent],
         policy: Policy,
         now: Now = time.perf_counter,
     ) -> None:
-        self.ladder, self.engines, self._policy, self._now = ladder, engines, policy, now
+        self.cases, self.engines, self._policy, self._now = cases, engines, policy, now
         self._benches = {
-            name: Bench(engine, ladder, policy, now)
+            name: Bench(engine, cases, policy, now)
             for name, engine in engines.items()
             if not isinstance(engine, Absent)
         }
         cards = [one.engine.backend for name, one in self._benches.items() if name in GPU_ENGINES]
-        self._backend = cards[0] if cards else CpuBackend()
-        self.largest = ladder.case(max(filter(ladder.has, ladder.sizes)))
+        self._backend = cards[0] if cards else host_backend()
+        self.largest = cases.case(max(filter(cases.has, cases.sizes)))
         self._compile_seconds: dict[str, float] = {}
         self.timings: list[Timing] = []
 
@@ -71,12 +70,12 @@ class CompareJob:
             try:
                 on_progress("compiling kernels", 0, len(steps))
                 self._compile()
-                for n in self.ladder.sizes:
-                    rung = Rung(self.ladder.case(n)) if self.ladder.has(n) else None
+                for n in self.cases.sizes:
+                    checks = SizeChecks(self.cases.case(n)) if self.cases.has(n) else None
                     for done, blank in enumerate(steps):
                         if blank.n == n:
                             on_progress(f"n={n} {blank.engine} {blank.method}", done, len(steps))
-                            self.timings += self._rows(blank, rung)
+                            self.timings += self._rows(blank, checks)
                             if folder:  # even a killed process then leaves its times
                                 folder.write("timings.csv", results.to_csv(self.timings))
                     saved()
@@ -87,12 +86,11 @@ class CompareJob:
 
     def _steps(self) -> list[Timing]:
         """A line's engines run back to back, so that a drifting machine treats them alike."""
-        settings = self.ladder.plan.settings
-        lines = {name: lines_of(name, settings) for name in self.engines}
+        lines = {name: lines_of(name, self.cases.plan) for name in self.engines}
         every = dict.fromkeys(line for own in lines.values() for line in own)
         return [
             Timing(name, *line, n)
-            for n in self.ladder.sizes
+            for n in self.cases.sizes
             for line in sorted(every, key=lambda line: line.method == SWEEP)
             for name in self.engines
             if line in lines[name]
@@ -105,16 +103,16 @@ class CompareJob:
                 bench.engine.compile(self.largest)
                 self._compile_seconds[name] = self._now() - start
 
-    def _rows(self, blank: Timing, rung: Rung | None) -> list[Timing]:
+    def _rows(self, blank: Timing, checks: SizeChecks | None) -> list[Timing]:
         engine = self.engines[blank.engine]
         if isinstance(engine, Absent):
             return [replace(blank, status="skipped", note=engine.reason)]
-        if rung is None:
-            note = f"the data has only {len(self.ladder.dataset.X):,} rows"
+        if checks is None:
+            note = f"the data has only {len(self.cases.dataset.X):,} rows"
             return [replace(blank, status="skipped", note=note)]
         try:
-            rows, answer = self._benches[blank.engine].time(blank, rung.case)
-            rung.complete(rows, answer, engine)
+            rows, answer = self._benches[blank.engine].time(blank, checks.case)
+            checks.complete(rows, answer, engine)
             return rows
         except SkipError as reason:
             status, note = "skipped", str(reason)
@@ -128,23 +126,16 @@ class CompareJob:
         return [replace(blank, status=status, note=" ".join(note.split()))]
 
     def _result(self, argv: Sequence[str], complete: bool, gpu: Any) -> Comparison:
-        case, data = self.largest, self.ladder.dataset
+        case, data = self.largest, self.cases.dataset
         run = {
-            "format": FORMAT,
-            "command": "compare",
-            "argv": argv,
-            "finished_at": datetime.now(UTC).isoformat(timespec="seconds"),
+            **provenance.header("compare", argv, data, case.plan, data.fingerprint()),
             "complete": complete,
-            "sizes": self.ladder.sizes,
+            "sizes": self.cases.sizes,
             "n": case.n,
-            "p": data.X.shape[1],
-            "data": provenance.data_entry(data, case.plan),
-            "settings": case.plan.options(),
             "fit": {"k": case.k, "gamma": case.gamma, "d": case.d},
             "budget_seconds": self._policy.budget,
             "engines": {name: self.describe(name) for name in self.engines},
             "machine": provenance.machine(self._backend),
-            "versions": provenance.versions() | {"code": provenance.code_digest()},
             "gpu": gpu,
             "speedups": [one._asdict() for one in speedups.speedups(self.timings)],
             "crossovers": [one._asdict() for one in speedups.crossovers(self.timings)],

@@ -7,9 +7,9 @@ from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any, NamedTuple, get_args, get_origin
 
-from gpubench.errors import InputError
-from gpubench.grid.folder import Folder
-from gpubench.grid.results import read_run_of, write_run
+from gpubench.data.spreadsheet import as_text, from_text
+from gpubench.experiment.folder import Folder
+from gpubench.experiment.results import opening
 
 CPU_ENGINES, GPU_ENGINES = ("cpu", "sklearn"), ("cuda", "cuml")
 TOTAL = "total"  # the stage that runs from data on the host to a result on the host
@@ -91,21 +91,15 @@ class Comparison:
 
 
 def save(result: Comparison, folder: Folder) -> None:
-    folder.write("timings.csv", to_csv(result.timings))
-    write_run(folder, result.run)
+    folder.publish({"timings.csv": to_csv(result.timings)}, result.run)
 
 
 def load(path: Path | str) -> Comparison:
     """Open the folder that `compare` wrote."""
     path = Path(path)
-    run = read_run_of(path, "compare", "compare")
-    try:
+    with opening(path, "compare") as run:
         result = Comparison(from_csv((path / "timings.csv").read_text("utf-8-sig")), run)
         _ = result.speedups, result.crossovers  # so that damage shows here, not in a report
-    except (OSError, ValueError, KeyError, TypeError, csv.Error) as error:
-        raise InputError(
-            f"The results in {path} are damaged ({error}). Compare again with --fresh."
-        ) from error
     return result
 
 
@@ -114,7 +108,7 @@ def to_csv(timings: Sequence[Timing]) -> str:
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(column.name for column in fields(Timing))
     for timing in timings:
-        values = asdict(timing).values()
+        values = (as_text(v) if isinstance(v, str) else v for v in asdict(timing).values())
         writer.writerow(" ".join(map(str, v)) if isinstance(v, list) else v for v in values)
     return text.getvalue()
 
@@ -131,4 +125,4 @@ def _parsed(text: str, annotation: Any) -> Any:
     kind = (get_args(annotation) or (annotation,))[0]
     if get_origin(annotation) is list:
         return [kind(word) for word in text.split()]
-    return {"true": True, "false": False}[text.lower()] if kind is bool else kind(text)
+    return {"true": True, "false": False}[text.lower()] if kind is bool else kind(from_text(text))

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from gpubench.timing.ladder import Case
+from gpubench.timing.cases import Case
 from gpubench.timing.results import GEODESICS, KMEANS, KNN, SWEEP, TOTAL, Timing
 
 

@@ -6,7 +6,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 from sklearn.neighbors import kneighbors_graph
 
-from gpubench.backends.base import GEODESIC_ALGORITHMS
+from gpubench.backends import GEODESIC_ALGORITHMS
 from gpubench.backends.cpu.backend import CpuBackend
 from gpubench.backends.cuda import geodesics, launcher
 from gpubench.stages.graph import neighbor_matrix

@@ -7,7 +7,7 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from gpubench.backends.cpu.backend import CpuBackend
-from gpubench.backends.cpu.threads import one_blas_thread, run_tasks
+from gpubench.backends.threads import one_blas_thread, run_tasks
 
 
 def nested_products():

@@ -5,7 +5,7 @@ import pytest
 
 from gpubench.backends.cpu.backend import CpuBackend
 from gpubench.grid.cells import Cell
-from gpubench.methods import METHOD_NAMES
+from gpubench.methods import METHOD_NAMES, get_method
 from tests.references import assert_close, blobs, embed, normal, tumours
 
 pytestmark = pytest.mark.parametrize("method", METHOD_NAMES)
@@ -26,7 +26,9 @@ def test_every_back_end_and_solver_agree_signs_included(
     assert_close(found, embed(CpuBackend(), method, X, **GIVEN)[0], tolerance)
 
 
-def test_a_smaller_d_is_the_leading_columns(method):
+def test_a_smaller_d_is_the_leading_columns_if_the_method_says_so(method):
+    if not get_method(method).nested:
+        pytest.skip("it is fitted for each d")
     wide, narrow = (embed(CpuBackend(), method, tumours(), **GIVEN | {"d": d})[0] for d in (25, 2))
     assert_close(narrow, wide[:, :2], 1e-6)
 

@@ -1,15 +1,16 @@
 """The manual's links lead somewhere, and its examples run."""
 
 import re
-import sys
 from pathlib import Path
-from types import ModuleType
 
+import numpy as np
 import pytest
 from sklearn.decomposition import PCA
 
-from gpubench.backends.cpu.backend import CpuBackend
-from tests.references import assert_close_up_to_sign, embed, normal
+import gpubench
+from gpubench.cli.main import main
+from tests.references import assert_close_up_to_sign, blobs
+from tests.sweep.own_code import importing_afresh
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -41,9 +42,30 @@ def test_the_sweep_and_estimator_examples_run():
     assert names["model"].score(names["X"][1000:], names["y"][1000:]) > 0.85
 
 
-def test_the_example_method_works(monkeypatch):
-    module, X = ModuleType("gpubench.methods.mds"), normal(60, 5)
-    exec(examples("methods.md")[1], vars(module))
-    monkeypatch.setitem(sys.modules, module.__name__, module)
-    found = embed(CpuBackend(), "mds", X, d=3)[0]
-    assert_close_up_to_sign(found, PCA(3).fit_transform(X), 1e-9)
+def test_the_example_methods_and_score_are_swept(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("mine.py").write_text("\n".join(examples("extending.md")[:3]))
+    X, y = blobs(60, 5, 3)
+    np.savez("data.npz", X=X, y=y)
+    options = ["--method", "mine:Projection,mine:MDS", "--score", "mine:smallest_cluster"]
+    with importing_afresh("mine"):
+        assert (
+            main(
+                [
+                    "sweep",
+                    "data.npz",
+                    *options,
+                    "--param",
+                    "Projection.density=0.5,1",
+                    "--out",
+                    "run",
+                ]
+            )
+            == 0
+        )
+    result = gpubench.load("run")
+    assert_close_up_to_sign(
+        result.embedding_of(result.cell("MDS", d=3)), PCA(3).fit_transform(X), 1e-9
+    )
+    assert result.cell("Projection", d=5, density=1).smallest_cluster == 20
+    exec(examples("extending.md")[3], {"X": X, "y": y})

@@ -1,4 +1,4 @@
-"""Imports point down the floors of docs/architecture.md, and only the top one prints."""
+"""Imports point down the layers of docs/architecture.md, and only the top one prints."""
 
 import ast
 import pkgutil
@@ -7,16 +7,18 @@ from pathlib import Path
 import gpubench
 
 PACKAGE = Path(gpubench.__file__).parent
-FLOORS = [
+LAYERS = [
     {"__init__", "__main__", "cli", "api"},
     {"report"},
-    {"grid", "timing", "estimators"},
+    {"analysis", "timing", "estimators"},
+    {"experiment"},
+    {"grid"},
     {"methods", "scores"},
     {"stages"},
     {"backends", "data"},
     {"errors", "memory"},
 ]
-DEPTH = {name: depth for depth, floor in enumerate(FLOORS) for name in floor}
+DEPTH = {name: depth for depth, layer in enumerate(LAYERS) for name in layer}
 NODES = [
     (file.relative_to(PACKAGE), node)
     for file in PACKAGE.rglob("*.py")
@@ -24,7 +26,7 @@ NODES = [
 ]
 
 
-def floor_of(file):
+def layer_of(file):
     return file.parts[0].removesuffix(".py")
 
 
@@ -34,14 +36,23 @@ def test_imports_point_down():
         for file, node in NODES
         if isinstance(node, ast.ImportFrom)
         and node.module.startswith("gpubench.")
-        and DEPTH[node.module.split(".")[1]] < DEPTH[floor_of(file)]
+        and DEPTH[node.module.split(".")[1]] < DEPTH[layer_of(file)]
     ]
     assert upward == []
 
 
+def test_no_layer_reaches_into_the_cpu_back_end():
+    reaching = {
+        layer_of(file)
+        for file, node in NODES
+        if isinstance(node, ast.ImportFrom) and node.module.startswith("gpubench.backends.cpu")
+    }
+    assert reaching == {"backends"}
+
+
 def test_only_the_command_line_prints():
     printers = {
-        floor_of(file) for file, node in NODES if isinstance(node, ast.Name) and node.id == "print"
+        layer_of(file) for file, node in NODES if isinstance(node, ast.Name) and node.id == "print"
     }
     assert printers == {"cli"}
 

@@ -8,11 +8,11 @@ import pytest
 
 import gpubench
 from gpubench.cli.main import main
-from gpubench.grid.folder import claim_folder
-from gpubench.grid.job import Job
+from gpubench.experiment.folder import claim_folder
+from gpubench.experiment.runner import Runner
 from gpubench.report.destination import is_ours
 from gpubench.report.files import draw_file
-from gpubench.report.pages import lay_out, reporting
+from gpubench.report.pages import add_report, lay_out
 from tests.report.folders import sweep_folder
 from tests.report.reading import parsed
 from tests.report.test_sweep_page import NAMES
@@ -36,7 +36,7 @@ def test_a_sweep_writes_its_report_and_restores_it_without_computing(tmp_path, m
     assert parsed(first).texts(css="lead") == [result.run["verdict_sentence"]]
 
     file.unlink()
-    monkeypatch.delattr(Job, "compute")
+    monkeypatch.delattr(Runner, "run")
     gpubench.sweep(X, y, method="pca", d=2, backend="cpu", out=tmp_path)
     assert file.read_text("utf-8") == first
 
@@ -45,8 +45,8 @@ def test_a_report_older_than_the_results_is_replaced(tmp_path):
     with claim_folder(tmp_path, {}, fresh=False) as claimed:
         assert report(sweep_folder(tmp_path, seconds=4.0)) == 0
         os.utime(tmp_path / "report.html", (0, 0))
-        with reporting(claimed):
-            sweep_folder(tmp_path, seconds=9.0)
+        sweep_folder(tmp_path, seconds=9.0)
+        add_report(claimed)
     assert "9.00 s" in parsed((tmp_path / "report.html").read_text("utf-8")).texts(css="figure")
 
 

@@ -7,9 +7,9 @@ import numpy as np
 import pandas
 import pytest
 
+from gpubench.analysis.splits.transform import Transform
 from gpubench.cli.main import main
-from gpubench.grid.runner import Runner
-from gpubench.grid.splits.unseen import Unseen
+from gpubench.experiment.runner import Runner
 from gpubench.methods import lle
 from tests.references import blobs
 
@@ -41,7 +41,7 @@ def saved():
 def test_the_files_hold_all_that_the_report_needs(capsys):
     assert splits() == 0
     run, printed = saved(), capsys.readouterr().out
-    assert (run["format"], run["command"], run["settings"]["repeats"]) == (1, "splits", 2)
+    assert (run["format"], run["command"], run["settings"]["repeats"]) == (2, "splits", 2)
     assert run["answer"] in " ".join(printed.split())
     assert max(map(len, printed[printed.index("Grid:") :].splitlines())) <= 80
     assert "\x1b" not in printed
@@ -78,7 +78,7 @@ def test_the_files_hold_all_that_the_report_needs(capsys):
         (["--clusters", "31"], "fewer --clusters"),
         (["--k", "30"], "k = 30 is too large for a half of 30 rows"),
         (["--d", "30"], "d = 30 is too large for a half of 30 rows"),
-        (["--fraction", "0.05"], "too small for every cell"),
+        (["--fraction", "0.05"], "too large for a half of 3 rows"),
     ],
 )
 def test_a_refusal_comes_before_any_file(capsys, options, message):
@@ -89,7 +89,7 @@ def test_a_refusal_comes_before_any_file(capsys, options, message):
 
 def test_a_half_too_small_for_one_of_the_methods_is_refused(capsys):
     assert splits("--fraction", "0.08", grid=[]) == 2
-    assert "too small for every cell of isomap" in capsys.readouterr().err
+    assert "starts at k = 5, which is too large for a half of 5 rows" in capsys.readouterr().err
 
 
 def test_a_rare_class_and_blank_labels_are_named_as_text(capsys):
@@ -132,7 +132,7 @@ def test_an_interrupted_run_carries_on_and_other_settings_are_refused(monkeypatc
     assert "--fresh" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize(("owner", "name"), [(lle, "bottom_request"), (Unseen, "assign")])
+@pytest.mark.parametrize(("owner", "name"), [(lle, "bottom_request"), (Transform, "assign")])
 def test_a_failure_is_reported_and_tried_again(capsys, owner, name):
     def broken(*_):
         raise MemoryError("no room")

@@ -9,24 +9,32 @@ from sklearn.neighbors import NearestCentroid
 from sklearn.preprocessing import FunctionTransformer, scale
 
 import gpubench
+from gpubench.analysis.splits.halves import Sampling
+from gpubench.analysis.splits.run import run_splits
+from gpubench.analysis.splits.transform import Transform
 from gpubench.backends.choice import Choice
 from gpubench.backends.cpu.backend import CpuBackend
 from gpubench.data.dataset import from_arrays
+from gpubench.experiment.local import Executor
+from gpubench.experiment.loop import Experiment
+from gpubench.experiment.store import temporary_store
 from gpubench.grid.cells import Cell
 from gpubench.grid.job import Job, prepare
 from gpubench.grid.settings import Settings
-from gpubench.grid.splits.halves import Sampling
-from gpubench.grid.splits.study import Study
-from gpubench.grid.splits.unseen import Unseen
 from tests.references import blobs, tumours
 
 X, Y = blobs(80, 5, 3, apart=1.2)
 SMALL = {"method": "isomap", "k": 6, "d": (2, 3), "n_init": 2}
 
 
-def job(X, y=None, backend=None, **options):
-    prepared = prepare(from_arrays(X, y), Settings.from_options(**options))
-    return Job(*prepared, Choice(backend or CpuBackend(), "a test"))
+def job(X, y=None, **options):
+    return prepare(from_arrays(X, y), Settings(**options))
+
+
+def split(full, sampling, backend=None):
+    executor = Executor(Choice(backend or CpuBackend(), "a test"))
+    with temporary_store() as store:
+        return run_splits(Experiment(sampling.jobs(full), executor, store), sampling, None)
 
 
 def picks(result):
@@ -52,8 +60,8 @@ def test_unseen_rows_take_the_centre_that_scikit_learn_gives_them(cell, referenc
     half, others = tumours()[:100], tumours()[100:200]
     backend = CpuBackend()
     backend.block_bytes = 8 * 100 * 7  # blocks of 7 rows
-    swept = job(
-        half, None, backend, method="all", k=8, gamma=0.02, d=(3, 6), clusters=4, dtype="float64"
+    whole = job(
+        tumours()[:200], method="all", k=8, gamma=0.02, d=(3, 6), clusters=4, dtype="float64"
     )
     clusters = np.array([0, 1, 3])[half[:, :3].argmax(axis=1)]  # cluster 2 is empty
     expected = (
@@ -61,16 +69,21 @@ def test_unseen_rows_take_the_centre_that_scikit_learn_gives_them(cell, referenc
         .fit(reference.fit_transform(half), clusters)
         .predict(reference.transform(others))
     )
-    assert np.array_equal(Unseen(swept, from_arrays(others)).assign(cell, clusters), expected)
+    with temporary_store() as store:
+        jobs = [Job(whole.dataset, whole.plan, np.arange(100))]
+        experiment = Experiment(jobs, Executor(Choice(backend, "")), store)
+        experiment.run()
+        (swept,) = [one for one in experiment.cells() if one.key == cell.key]
+        found = Transform(experiment, 0, np.arange(100, 200)).assign(swept, clusters)
+    assert np.array_equal(found, expected)
 
 
 def test_a_half_is_swept_with_the_scaling_and_gammas_of_the_full_data():
     data = X * [1, 10, 100, 1, 1]
-    study = Study(job(data, Y, method="kpca", d=2, scale="standard"), Sampling(2, 0.4))
-    result, rows = study.run(), study.halves[1]
-    assert study.halves.shape == (2, 32)
-    assert len(set(rows)) == 32
-    assert set(rows) != set(study.halves[0])
+    full, sampling = job(data, Y, method="kpca", d=2, scale="standard"), Sampling(2, 0.4)
+    result, (first, rows) = split(full, sampling), sampling.draw(data, full.plan)
+    assert len(rows) == len(set(rows)) == 32
+    assert set(rows) != set(first)
     gammas = [cell.gamma for cell in result.full[1:]]
     alone = gpubench.sweep(
         scale(data)[rows], Y[rows], method="kpca", gamma=gammas, d=2, backend="cpu"
@@ -82,20 +95,20 @@ def test_a_half_is_swept_with_the_scaling_and_gammas_of_the_full_data():
 
 def test_on_rings_a_choice_carries_over():
     rings = make_circles(300, noise=0.02, factor=0.3, random_state=0)
-    run = Study(job(*rings, method="spectral", k=(8, 100), d=1), Sampling()).run().run
+    run = split(job(*rings, method="spectral", k=(8, 100), d=1), Sampling()).run
     assert [outcome["carries_over"] for outcome in run["outcomes"]] == ["yes", "yes"]
     assert {choice["unseen"]["chosen"]["accuracy"] for choice in run["choices"]} == {1.0}
 
 
 def test_labels_change_neither_the_halves_nor_their_picks():
-    labelled, bare = (Study(job(X, y, clusters=3, **SMALL), Sampling(2)).run() for y in (Y, None))
+    labelled, bare = (split(job(X, y, clusters=3, **SMALL), Sampling(2)) for y in (Y, None))
     assert picks(labelled) == picks(bare)
     assert bare.run["score"] == "graph_score"
     assert [outcome["by"] for outcome in bare.run["outcomes"]] == ["pick"]
 
 
 def test_a_default_too_large_for_a_half_is_skipped_and_not_changed():
-    result = Study(job(X[:30], Y[:30], method="lle", d=2), Sampling(1)).run()
+    result = split(job(X[:30], Y[:30], method="lle", d=2), Sampling(1))
     assert [(cell.k, cell.status) for cell in result.halves[0][1:]] == [
         (5, "ok"),
         (10, "ok"),
@@ -107,16 +120,16 @@ def test_a_default_too_large_for_a_half_is_skipped_and_not_changed():
 
 def test_a_copy_of_a_row_of_the_half_is_not_unseen():
     data = np.vstack([X, X[:40]])
-    study = Study(job(data, clusters=3, **SMALL), Sampling(1))
-    seen = {tuple(row) for row in data[study.halves[0]]}
-    run = study.run().run
+    full = job(data, clusters=3, **SMALL)
+    seen = {tuple(row) for row in data[Sampling(1).draw(data, full.plan)[0]]}
+    run = split(full, Sampling(1)).run
     assert run["unseen_rows"] == [sum(tuple(row) not in seen for row in data)]
     assert "not scored as unseen" in run["notes"][0]
 
 
 def test_the_cuda_code_gives_the_same_choices(cuda):
     def outcome(backend):
-        result = Study(job(X, Y, backend, **SMALL, dtype="float64"), Sampling(1)).run()
+        result = split(job(X, Y, **SMALL, dtype="float64"), Sampling(1), backend)
         assert not result.failed
         return result.run["choices"]
 

@@ -9,8 +9,8 @@ from tests.references import blobs, normal, tumours
 
 
 def geodesics(backend, X, k, algorithm="auto"):
-    work = Workspace(backend, X, "float32", geodesics=algorithm)
-    distances, components, _ = work.geodesics(k)
+    work = Workspace(backend, X, "float32")
+    distances, components, _ = work.geodesics(k, None, algorithm)
     return np.ldexp(backend.to_host(distances), work.points.exponent), components
 
 
@@ -44,10 +44,12 @@ def test_duplicates_are_at_distance_zero(quick_backend, algorithm):
 
 
 def test_the_graphs_of_a_batch_share_one_floyd_warshall(device):
-    work, totals = Workspace(CudaBackend(), normal(60, 3), "float32", 9, "floyd-warshall"), []
+    work, totals = Workspace(CudaBackend(), normal(60, 3), "float32", 9), []
 
     def total(k):
-        totals.append(float((yield work.geodesics_request(k)).distances.sum()))
+        totals.append(
+            float((yield work.geodesics_request(k, None, "floyd-warshall")).distances.sum())
+        )
 
     run_together(work.clock, [Fit(total(k), work.charge, pytest.fail) for k in (4, 6, 9)])
     assert totals[0] > totals[1] > totals[2]

@@ -3,7 +3,8 @@ import pytest
 from scipy.spatial.distance import cdist
 from sklearn.metrics.pairwise import pairwise_kernels
 
-from gpubench.stages.kernel_matrix import KERNELS, Kernel
+from gpubench.methods.parameters import KERNELS
+from gpubench.stages.kernel_matrix import KernelMatrix
 from gpubench.stages.points import Points
 from tests.references import assert_close, normal
 
@@ -14,7 +15,7 @@ def centred(matrix):
 
 def built(backend, X, name, gamma):
     backend.block_bytes = 32 * 20**2  # tiles of 20 rows
-    kernel = Kernel(Points.upload(backend, X), name, gamma, 3, 1.0)
+    kernel = KernelMatrix(Points.upload(backend, X), name, gamma, 3, 1.0)
     matrix, exponent = kernel.matrix(backend, np.dtype("float64"))
     return centred(backend.to_host(matrix)) * 4.0**exponent
 

@@ -113,7 +113,7 @@ def test_a_kernel_without_gamma_has_one_row_of_cells():
 def test_times_add_up():
     result = gpubench.sweep(X, Y, **SMALL)
     for cell in result.cells:
-        assert 0 < cell.seconds <= cell.seconds_unshared
+        assert 0 < cell.seconds - cell.stage_seconds["score"] <= cell.seconds_unshared
         assert cell.seconds == pytest.approx(sum(cell.stage_seconds.values()))
     assert sum(result.stage_seconds().values()) == pytest.approx(result.run["seconds"])
     stages = {

@@ -13,7 +13,7 @@ import pytest
 import gpubench
 from gpubench.cli import progress
 from gpubench.cli.main import COMMANDS, main
-from gpubench.cli.options import whole_numbers
+from gpubench.grid.typed import whole_numbers
 from tests.references import blobs
 
 ROOT = Path(__file__).parents[2]
@@ -48,7 +48,7 @@ def test_the_files_follow_the_contract_and_match_python(capsys):
     ]
     assert (cells[1]["geodesics"], cells[-1]["seconds_geodesics"]) == ("bellman-ford", "")
     assert (run["format"], run["n"], run["p"], run["backend"], run["gpu"]) == (
-        1,
+        2,
         90,
         5,
         "cpu",
@@ -82,7 +82,7 @@ def test_saved_results_load_whole():
     ("file", "content", "message"),
     [
         ("run.json", "{", "missing or damaged"),
-        ("run.json", '{"format": 2}', "format 2"),
+        ("run.json", '{"format": 3}', "format 3"),
         ("embedding.npy", "", "damaged"),
     ],
 )

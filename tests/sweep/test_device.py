@@ -12,7 +12,7 @@ from gpubench.cli.main import main
 from gpubench.data.synthetic import paper_shaped
 from gpubench.errors import DeviceError
 from gpubench.grid.cells import from_csv
-from gpubench.methods import lle
+from gpubench.methods import get_method, lle
 from gpubench.methods.capacity import Demand, capacity
 from gpubench.stages import subspace
 from tests.emulation.standin.device import TF32
@@ -35,7 +35,7 @@ def test_the_default_grid_waits_at_most_100_times(checked, monkeypatch):
     """On the solver of the paper's size, at the fewest rows that it takes, and with the verdict."""
     assert all(subspace.suits(CudaBackend(), 2074, one, 100) for one in ("float32", "float64"))
     monkeypatch.setattr(CudaBackend, "subspace_floor", 0)
-    monkeypatch.setattr("gpubench.grid.job.warm_up", lambda *_: 0.0)
+    monkeypatch.setattr("gpubench.experiment.local.warm_up", lambda *_: 0.0)
     data, before = paper_shaped(512), checked.synchronisations
     result = gpubench.sweep(data.X, data.labels % 2, n_init=1, backend="cuda")
     assert [cell.eigensolver for cell in result.cells[1:]] == ["subspace"] * 200
@@ -74,7 +74,9 @@ def test_the_pools_limit_counts_as_the_cards_memory(checked):
     ],
 )
 def test_the_plan_knows_the_dense_eigensolvers_limit(device, method, d, landmarks, refused):
-    room = capacity(CudaBackend(), method, Demand(40_000, 9, 5, d, "float32", landmarks), 10**13)
+    room = capacity(
+        CudaBackend(), get_method(method), Demand(40_000, 9, 5, d, "float32", landmarks), 10**13
+    )
     assert ("takes at most" in room.refusal, not room.batch) == (refused, refused)
 
 
@@ -93,7 +95,7 @@ def test_the_plan_knows_the_dense_eigensolvers_limit(device, method, d, landmark
 def test_a_wrong_result_stops_the_sweep(checked, monkeypatch, primitive, spoil, what):
     honest = getattr(CudaBackend, primitive)
     monkeypatch.setattr(CudaBackend, primitive, lambda *given: spoil(honest(*given)))
-    monkeypatch.setattr("gpubench.grid.job.warm_up", lambda *_: 0.0)
+    monkeypatch.setattr("gpubench.experiment.local.warm_up", lambda *_: 0.0)
     with pytest.raises(DeviceError, match=f"{what} failed a spot check"):
         gpubench.sweep(X[np.argsort(Y)], np.sort(Y), **SMALL)
 

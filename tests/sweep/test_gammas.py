@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import pdist
 
-from gpubench.grid.gammas import default_gammas
+from gpubench.methods.gammas import default_gammas
 from tests.references import normal
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import gpubench
-from gpubench.backends.cpu import threads
+from gpubench.backends import threads
 from gpubench.backends.cpu.backend import CpuBackend
 from gpubench.cli.main import main
 from tests.references import blobs

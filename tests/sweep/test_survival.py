@@ -11,8 +11,8 @@ import pytest
 
 import gpubench
 from gpubench.cli.main import main
-from gpubench.grid import provenance
-from gpubench.grid.runner import Runner
+from gpubench.experiment import provenance
+from gpubench.experiment.runner import Runner
 from gpubench.methods import isomap
 from tests.references import blobs
 
@@ -21,7 +21,8 @@ SWEEP = ["sweep", "data.npz", "--k", "5,8,11", "--d", "2,4", "--gamma", "0.1", "
 POSIX = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")
 # The real command, which says when it reaches LLE and then waits to be killed.
 STALLING = """
-import os, sys, threading, time
+import os, signal, sys, threading, time
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits it ignored
 from gpubench.cli.main import main
 from gpubench.methods import lle
 honest = lle.local_weights
@@ -141,7 +142,8 @@ def change_device(monkeypatch):
         ("data", change_data),
         ("code", change_code),
         ("device", change_device),
-        ("settings", lambda _: ["--seed", "1"]),
+        ("seed (0 there, 1 here)", lambda _: ["--seed", "1"]),
+        ("data, scale (none there, unit here)", lambda _: ["--scale", "unit"]),
     ],
 )
 def test_other_results_are_neither_reused_nor_overwritten(capsys, monkeypatch, what, change):

@@ -1,25 +1,51 @@
 import itertools
 
 import pytest
+from sklearn.decomposition import PCA
 
 import gpubench
 from gpubench.backends.cpu.backend import CpuBackend
 from gpubench.backends.cuda.backend import CudaBackend
-from gpubench.grid.cells import Cell, apportion
+from gpubench.experiment.tasks import Row, apportion
+from gpubench.grid.cells import Cell
+from gpubench.scores.graph_score import GraphScore
 from gpubench.stages.clock import Clock, Span, squeeze
 from tests.references import blobs
+from tests.timing.fakes import FakeClock
 
 
-def test_shared_time_is_divided_evenly_and_counted_in_full_when_unshared():
-    search, solve = Span("neighbors", 6.0), Span("eigen", 4.0)
+def test_shared_time_is_divided_evenly():
+    search, solve, scoring = Span("neighbors", 6.0), Span("eigen", 4.0), Span("score", 3.0)
     slow, quick = Span("kmeans", 4.0).divided([3, 1])
-    cells = [Cell("isomap"), Cell("isomap"), Cell("lle"), Cell("lle", status="skipped")]
-    apportion(
-        list(zip(cells, [[search, solve, slow], [search, solve, quick], [search], []], strict=True))
+    rows = [
+        Row(Cell("isomap"), "", 2, 2, {}, {}, spans=spans, overheads=[scoring])
+        for spans in ([search, solve, slow], [search, solve, quick], [search], [])
+    ]
+    apportion(rows)
+    assert [row.cell.seconds for row in rows] == [8, 6, 3, None]
+    assert rows[0].cell.stage_seconds == {"neighbors": 2, "eigen": 2, "kmeans": 3, "score": 1}
+
+
+def test_a_settings_own_time_leaves_out_the_scoring_and_marks_its_shares(monkeypatch):
+    clock = FakeClock(tick=1.0)
+    honest = GraphScore.of
+
+    def slow(*given):
+        clock.time += 1e6
+        return honest(*given)
+
+    monkeypatch.setattr(CpuBackend, "mark", staticmethod(clock))
+    monkeypatch.setattr(GraphScore, "of", slow)
+    result = gpubench.sweep(
+        *blobs(90, 5, 3), method=["isomap", PCA], k=[5, 12], d=[2, 4], backend="cpu"
     )
-    assert [cell.seconds for cell in cells] == [7, 5, 2, None]
-    assert [cell.seconds_unshared for cell in cells] == [13, 11, 6, None]
-    assert cells[0].stage_seconds == {"neighbors": 2, "eigen": 2, "kmeans": 3}
+    assert sum(cell.seconds for cell in result.cells) > 1e6
+    assert all(0 < cell.seconds_unshared < 100 for cell in result.cells)
+    assert result.raw.shared_stages == result.cell("PCA", d=2).shared_stages == ""
+    assert {"neighbors", "eigen", "kmeans"} <= {
+        *result.cell("isomap", k=5, d=2).shared_stages.split()
+    }
+    assert "neighbors" not in result.cell("isomap", k=12, d=4).shared_stages
 
 
 def test_timing_waits_for_the_device_only_when_it_is_read(device, monkeypatch):

@@ -1,9 +1,9 @@
 """A clock that moves only when told to, and small comparisons to run."""
 
 from gpubench.grid.settings import Settings
+from gpubench.timing.cases import Cases
 from gpubench.timing.engines import open_engine
 from gpubench.timing.job import CompareJob
-from gpubench.timing.ladder import Ladder
 from gpubench.timing.sampling import Policy
 
 SMALL = {"k": 8, "d": 3, "n_init": 4}
@@ -33,11 +33,11 @@ class FakeClock:
 def small_job(engines=("cpu", "sklearn"), sizes=(80,), data=None, clock=None, **options):
     """Each line is timed once."""
     clock = clock or FakeClock(tick=1.0)
-    ladder = Ladder(data, Settings.from_options(**SMALL | options), sizes, gpu=False)
+    cases = Cases(data, Settings(**SMALL | options), sizes, gpu=False)
     opened = (
         engines if isinstance(engines, dict) else {n: open_engine(n, now=clock) for n in engines}
     )
-    return CompareJob(ladder, opened, Policy(budget=1e6, most=1), clock)
+    return CompareJob(cases, opened, Policy(budget=1e6, most=1), clock)
 
 
 def by_key(result):

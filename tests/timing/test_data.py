@@ -8,14 +8,14 @@ from gpubench.data.dataset import from_arrays
 from gpubench.data.synthetic import paper_shaped
 from gpubench.errors import InputError
 from gpubench.grid.settings import Settings
-from gpubench.timing.ladder import Ladder
+from gpubench.timing.cases import Cases
 
 VALUES = np.random.default_rng(0).standard_normal((700, 4))
 
 
-def ladder(X, sizes, gpu=False, **options):
+def cases(X, sizes, gpu=False, **options):
     data = None if X is None else from_arrays(X, np.arange(len(X)) // 350)
-    return Ladder(data, Settings.from_options(**options), sizes, gpu)
+    return Cases(data, Settings(**options), sizes, gpu)
 
 
 def test_synthetic_data_has_the_papers_shape_and_overlapping_classes_and_no_ties():
@@ -32,7 +32,7 @@ def test_synthetic_data_is_seeded_and_nested():
 
 
 def test_samples_are_nested_and_mix_sorted_classes():
-    made = ladder(VALUES, [200, 50])
+    made = cases(VALUES, [200, 50])
     small, large = made.case(50).dataset, made.case(200).dataset
     assert set(small.rows) < set(large.rows)
     assert set(small.labels) == {0, 1}
@@ -41,8 +41,8 @@ def test_samples_are_nested_and_mix_sorted_classes():
 
 
 def test_the_default_ladder_ends_at_the_data_and_is_taller_with_a_gpu():
-    assert ladder(VALUES, None).sizes == [500, 700]
-    assert ladder(None, None, gpu=True).sizes[-1] > ladder(None, None).sizes[-1]
+    assert cases(VALUES, None).sizes == [500, 700]
+    assert cases(None, None, gpu=True).sizes[-1] > cases(None, None).sizes[-1]
 
 
 @pytest.mark.parametrize(
@@ -58,4 +58,4 @@ def test_the_default_ladder_ends_at_the_data_and_is_taller_with_a_gpu():
 )
 def test_refusals_name_the_remedy(X, sizes, options, message):
     with pytest.raises(InputError, match=message):
-        ladder(X, sizes, **options)
+        cases(X, sizes, **options)

@@ -23,7 +23,7 @@ from gpubench.backends.cpu import (
     products,
     sparse,
 )
-from gpubench.backends.cpu.threads import one_blas_thread, run_tasks, thread_count
+from gpubench.backends.threads import one_blas_thread, run_tasks, thread_count
 from gpubench.memory import free_host_bytes
 
 _SMALL = 1000  # NumPy's eigensolver releases the GIL, and SciPy's needs less memory

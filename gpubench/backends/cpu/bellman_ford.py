@@ -11,6 +11,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
+from gpubench.backends.cpu.compiled import kernel
 from gpubench.backends.cpu.lanes import (
     aligned_empty,
     differing,
@@ -20,7 +21,7 @@ from gpubench.backends.cpu.lanes import (
     splat,
     store,
 )
-from gpubench.backends.cpu.threads import kernel, run_tasks
+from gpubench.backends.threads import run_tasks
 
 
 def bellman_ford(graph: csr_array, sources: np.ndarray) -> np.ndarray:

@@ -9,10 +9,11 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from gpubench.backends.base import Operator
+from gpubench.backends.cpu.compiled import kernel
 from gpubench.backends.cpu.lanes import aligned_empty, load_eight, splat, store
 from gpubench.backends.cpu.products import add_product, add_transposed, as_groups, as_rows
 from gpubench.backends.cpu.sparse import sparse_gram
-from gpubench.backends.cpu.threads import kernel, one_blas_thread, run_tasks, thread_count
+from gpubench.backends.threads import one_blas_thread, run_tasks, thread_count
 
 _BLOCK = 128
 

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from gpubench.backends.base import KMEANS_MAX_ITERATIONS, KMeansRuns
+from gpubench.backends.cpu.compiled import kernel, summing_kernel
 from gpubench.backends.cpu.lanes import (
     as_panels,
     differing,
@@ -16,7 +17,7 @@ from gpubench.backends.cpu.lanes import (
     store,
     where_less,
 )
-from gpubench.backends.cpu.threads import kernel, run_tasks, summing_kernel
+from gpubench.backends.threads import run_tasks
 
 GROUP = 4  # centres measured at once
 # Two candidates that serve only each other tie exactly; the order of a sum must not decide it.

@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from gpubench.backends.cpu.compiled import kernel
 from gpubench.backends.cpu.lanes import aligned_zeros, load_eight, multiply_add, splat, store
 from gpubench.backends.cpu.products import add_product
-from gpubench.backends.cpu.threads import kernel, run_on_rows
+from gpubench.backends.threads import run_on_rows
 
 
 def solve_local(

@@ -5,8 +5,9 @@ Distances are summed in feature order, each square rounded before it is added, a
 
 import numpy as np
 
+from gpubench.backends.cpu.compiled import kernel
 from gpubench.backends.cpu.lanes import LANE_BYTES, as_panels, below, load, lowest_bit, splat, store
-from gpubench.backends.cpu.threads import kernel, run_on_rows
+from gpubench.backends.threads import run_on_rows
 
 
 def squared_distances(queries: np.ndarray, points: np.ndarray) -> np.ndarray:

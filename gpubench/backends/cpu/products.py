@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from gpubench.backends.cpu.compiled import kernel
 from gpubench.backends.cpu.lanes import (
     aligned_empty,
     aligned_zeros,
@@ -18,7 +19,7 @@ from gpubench.backends.cpu.lanes import (
     splat,
     store,
 )
-from gpubench.backends.cpu.threads import kernel, run_tasks, thread_count
+from gpubench.backends.threads import run_tasks, thread_count
 
 _TASK_ENTRIES = 400_000  # fewer entries of the matrix are not worth waking a thread for
 _MOST_PARTS = 16

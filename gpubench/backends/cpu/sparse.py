@@ -3,7 +3,8 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from gpubench.backends.cpu.threads import kernel, run_on_rows
+from gpubench.backends.cpu.compiled import kernel
+from gpubench.backends.threads import run_on_rows
 
 Parts = tuple[np.ndarray, np.ndarray, np.ndarray]
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from gpubench.data.archive import Archive
 from gpubench.data.formats import SUPPORTED, open_text
-from gpubench.data.grid import Grid
 from gpubench.data.numerals import is_numeral
 from gpubench.data.readers import libsvm
+from gpubench.data.text_rows import Grid
 from gpubench.errors import InputError
 
 _SAMPLE_CHARACTERS = 100_000

@@ -4,9 +4,9 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple
 
-from gpubench.backends.base import GEODESIC_ALGORITHMS
+from gpubench.backends import GEODESIC_ALGORITHMS
 from gpubench.backends.choice import NoGpuError
-from gpubench.grid.settings import Settings
+from gpubench.grid.plan import Plan
 from gpubench.stages.tuner import tuned_backend
 from gpubench.timing.engines import rapids, scikit
 from gpubench.timing.engines.base import Engine, Line, Now, SkipError
@@ -34,13 +34,13 @@ def open_engine(
         return Absent(str(error))
 
 
-def lines_of(name: str, settings: Settings) -> list[Line]:
-    """Return what an engine times, present or not."""
+def lines_of(name: str, plan: Plan) -> list[Line]:
+    """Return what an engine times, present or not. scikit-learn's sweep includes the user's own."""
     peers = {"sklearn": scikit.METHODS, "cuml": rapids.METHODS}
-    methods = [one for one in settings.methods if one in peers.get(name, settings.methods)]
+    methods = [one for one in plan.methods if one in peers.get(name, plan.methods)]
     lines = [Line(method) for method in (KNN, *methods, KMEANS)]
     if name not in peers and "isomap" in methods:
         lines += [Line(GEODESICS, algorithm) for algorithm in GEODESIC_ALGORITHMS]
-    if name != "cuml" and len(methods) == len(settings.methods):
+    if name != "cuml":
         lines += [Line(SWEEP), Line(SWEEP, LOOP)] if name == "sklearn" else [Line(SWEEP)]
     return lines

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol, TypeAlias
 import numpy as np
 
 from gpubench.backends.base import Backend
-from gpubench.timing.ladder import Case
+from gpubench.timing.cases import Case
 from gpubench.timing.results import TOTAL
 
 Now: TypeAlias = Callable[[], float]
@@ -26,7 +26,7 @@ class Answer:
     """What one run gave."""
 
     # An (n, d) embedding, (n, k) neighbours, (n,) clusters, the (n, n) geodesics on the device,
-    # or a sweep's clusters by (fit, d).
+    # or a sweep's clusters by `Cell.key`.
     value: Any
     algorithm: str = ""
     stages: dict[str, float] = field(default_factory=dict)  # seconds

@@ -3,24 +3,26 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import gpubench
 from gpubench.backends.base import Backend
-from gpubench.backends.cpu.threads import thread_count
+from gpubench.backends.choice import Choice
+from gpubench.backends.threads import thread_count
 from gpubench.errors import SolverError
-from gpubench.grid.plan import RAW
-from gpubench.grid.runner import Runner, raw_coordinates
-from gpubench.grid.warm_up import warm_up
-from gpubench.methods import get_method
+from gpubench.experiment.local import Executor
+from gpubench.experiment.loop import Experiment
+from gpubench.experiment.runner import raw_coordinates
+from gpubench.experiment.store import temporary_store
+from gpubench.experiment.warm_up import warm_up
+from gpubench.grid.job import Job
 from gpubench.methods.capacity import Demand, capacity
 from gpubench.stages.graph import connected_edges
 from gpubench.stages.kmeans import Problem, cluster
 from gpubench.stages.workspace import Workspace
+from gpubench.timing.cases import Case
 from gpubench.timing.engines.base import Answer, Line, OnCells, SkipError, Work
-from gpubench.timing.ladder import Case
 from gpubench.timing.results import GEODESICS, KMEANS, KNN, SWEEP
 from gpubench.timing.threads import library_threads
 
@@ -38,8 +40,7 @@ class OwnEngine:
         }
 
     def compile(self, case: Case) -> None:
-        settings = replace(case.plan.settings, geodesics="auto")
-        warm_up(self.backend, replace(case.plan, settings=settings), case.n)
+        warm_up(self.backend, case.plan, case.n)
 
     @contextmanager
     def prepared(self, line: Line, case: Case, on_cells: OnCells) -> Iterator[Work]:
@@ -54,23 +55,21 @@ class OwnEngine:
         if line.method == GEODESICS:
             return self._geodesics(case, line.stage)
         if line.method == SWEEP:
-            largest = max(case.plan.k, default=0), case.plan.d[-1]
-            methods = case.plan.settings.methods
-            batches = {name: self._batch(name, case, *largest) for name in methods}
-            return partial(self._sweep, case, {RAW: 1} | batches, on_cells)
-        self._batch(line.method, case, case.k, case.d)
+            for name in case.plan.methods:
+                self._require_room(name, case, case.plan.largest_k, case.plan.d[-1])
+            return partial(self._sweep, case, on_cells)
+        if case.plan.methods[line.method].on_host and self.backend.name != "cpu":
+            raise SkipError("it runs on the host, so the engine cpu times it")
+        self._require_room(line.method, case, case.k, case.d)
         return partial(self._fit, case, line.method)
 
-    def _batch(self, method: str, case: Case, k: int, d: int) -> int:
-        n, p = case.dataset.X.shape
-        room = capacity(self.backend, method, Demand(n, p, k, d, case.plan.settings.dtype))
-        if not room.batch:
+    def _require_room(self, method: str, case: Case, k: int, d: int) -> None:
+        demand = Demand(case.n, case.dataset.X.shape[1], k, d, case.plan.settings.dtype)
+        if not (room := capacity(self.backend, case.plan.methods[method], demand)).batch:
             raise SkipError(room.refusal)
-        return room.batch
 
     def _workspace(self, case: Case) -> Workspace:
-        settings = case.plan.settings
-        return Workspace(self.backend, case.dataset.X, settings.dtype, case.k, settings.geodesics)
+        return Workspace(self.backend, case.dataset.X, case.plan.settings.dtype)
 
     def _neighbors(self, case: Case) -> Answer:
         work = self._workspace(case)
@@ -78,6 +77,7 @@ class OwnEngine:
 
     def _kmeans(self, case: Case) -> Answer:
         work, settings = self._workspace(case), case.plan.settings
+        _ = work.points  # it has a span of its own
         with work.stage("transfer"):
             table = raw_coordinates(work)
         with work.stage("kmeans"):
@@ -87,7 +87,9 @@ class OwnEngine:
 
     def _fit(self, case: Case, method: str) -> Answer:
         work = self._workspace(case)
-        embedding = get_method(method).embed(work, case.parameters(method))
+        recipe = case.plan.methods[method]
+        work.X = work.X.copy() if recipe.version else work.X
+        embedding = recipe.embed(work, case.parameters(method))
         with work.stage("transfer"):
             value = embedding.in_user_units(self.backend)
         columns = {"geodesics": "geodesics", "eigen": "eigensolver"}
@@ -96,7 +98,7 @@ class OwnEngine:
 
     def _geodesics(self, case: Case, algorithm: str) -> Work:
         """From the graph to the matrix, both on the device, as in Isomap."""
-        self._batch("isomap", case, case.k, case.d)
+        self._require_room("isomap", case, case.k, case.d)
         work = self._workspace(case)
         edges, _ = connected_edges(self.backend, work.points, work.neighbors(case.k), work.dtype)
         graph = self.backend.undirected(edges)
@@ -104,25 +106,27 @@ class OwnEngine:
         title = f"{algorithm} (SciPy, 1 thread, float64)" if scipy else algorithm
         return lambda: Answer(self.backend.geodesics([graph], algorithm)[0], title)
 
-    def _sweep(self, case: Case, batches: dict[str, int], on_cells: OnCells) -> Answer:
-        runner = Runner(self.backend, case.dataset, case.plan)
-        clusters: dict[Any, Any] = {}
-        for method, size in batches.items():
-            fits = case.plan.fits(method)
-            for start in range(0, len(fits), size):
-                records = runner.run(fits[start : start + size])
-                cells = [cell for record in records for cell, _ in record.timed]
-                if failed := [cell for cell in cells if cell.status == "failed"]:
-                    raise SolverError(f"{failed[0]}: {failed[0].note}")
-                for record in records:
-                    clusters |= {(record.fit, d): found for d, found in record.clusters.items()}
-                on_cells(len(cells))
+    def _sweep(self, case: Case, on_cells: OnCells) -> Answer:
+        executor = Executor(Choice(self.backend, ""), warm=True)
+        with temporary_store() as store:
+            experiment, counted = Experiment([Job(case.dataset, case.plan)], executor, store), 0
+
+            def count_cells() -> None:
+                nonlocal counted
+                counted, before = len(store.rows[0]), counted
+                on_cells(counted - before)
+
+            experiment.run(count_cells)
+            cells = experiment.cells()
+            if failed := [cell for cell in cells if cell.status == "failed"]:
+                raise SolverError(f"{failed[0]}: {failed[0].note}")
+            clusters = {c.key: experiment.clusters_of(c) for c in cells if c.status == "ok"}
         return Answer(clusters, "shared stages, batched k-means")
 
 
 def _stage_seconds(work: Workspace) -> dict[str, float]:
     seconds: dict[str, float] = defaultdict(float)
     work.clock.read()
-    for span in work.take_spans():
+    for span in work.spans:
         seconds[span.stage] += span.seconds
     return dict(seconds)

@@ -12,8 +12,8 @@ import numpy as np
 from gpubench.backends.base import Backend
 from gpubench.backends.choice import find_gpu
 from gpubench.stages.neighbors import without_self
+from gpubench.timing.cases import Case
 from gpubench.timing.engines.base import Answer, Line, Now, OnCells, SkipError, Work
-from gpubench.timing.ladder import Case
 from gpubench.timing.results import KMEANS, KNN
 
 METHODS = ("pca", "spectral")
@@ -92,6 +92,9 @@ class CumlEngine:
             return model.fit_transform(X), "full"
         # Like scikit-learn's, it counts a point among its own neighbours.
         model = import_module("cuml.manifold").SpectralEmbedding(
-            n_components=case.d, n_neighbors=case.k + 1, random_state=seed, output_type="cupy"
+            n_components=case.d,
+            n_neighbors=case.fit(method).labels["k"] + 1,
+            random_state=seed,
+            output_type="cupy",
         )
         return model.fit_transform(X), "lanczos"

@@ -12,14 +12,14 @@ from scipy.sparse.csgraph import connected_components
 from sklearn.neighbors import NearestNeighbors, kneighbors_graph
 
 from gpubench.backends.base import Backend
-from gpubench.backends.cpu.backend import CpuBackend
-from gpubench.backends.cpu.threads import thread_count
+from gpubench.backends.choice import host_backend
+from gpubench.backends.threads import thread_count
 from gpubench.memory import format_bytes
 from gpubench.stages.neighbors import without_self
 from gpubench.timing import baselines
+from gpubench.timing.cases import Case
 from gpubench.timing.engines.base import Answer, Line, Now, OnCells, SkipError, Work
 from gpubench.timing.engines.scikit_stages import Observer
-from gpubench.timing.ladder import Case
 from gpubench.timing.results import KMEANS, KNN, LOOP, SWEEP
 from gpubench.timing.threads import library_threads
 
@@ -30,7 +30,7 @@ METHODS = tuple(_PAIR_BYTES)
 
 class ScikitEngine:
     def __init__(self, now: Now) -> None:
-        self.backend: Backend = CpuBackend()
+        self.backend: Backend = host_backend()
         self._now = now
 
     def describe(self) -> dict[str, Any]:
@@ -60,7 +60,7 @@ class ScikitEngine:
                     yield partial(_fit, line.method, X, case, solver, observer)
 
     def _require_memory(self, line: Line, case: Case) -> None:
-        methods = case.plan.settings.methods if line.method == SWEEP else [line.method]
+        methods = case.plan.methods if line.method == SWEEP else [line.method]
         needed = case.n**2 * max(_PAIR_BYTES.get(method, 0) for method in methods)
         if needed > (free := self.backend.free_bytes()):
             raise SkipError(f"it needs about {format_bytes(needed)}; {format_bytes(free)} is free")
@@ -105,7 +105,7 @@ def _fit(method: str, X: np.ndarray, case: Case, solver: str, observer: Observer
         raise SkipError(f"scikit-learn refuses: {error}") from error
     stages, listed = observer.stop(), observer.neighbors
 
-    if listed is not None and listed.shape[1] > case.k:
+    if listed is not None and listed.shape[1] > (case.fit(method).k or 0):
         listed = listed[:, 1:] if method == "lle" else without_self(listed)  # as each one does
     named = {"eigen": solver}
     if method == "isomap":
@@ -119,8 +119,8 @@ def _fit(method: str, X: np.ndarray, case: Case, solver: str, observer: Observer
 def _sweep(case: Case, stage: str, on_cells: OnCells) -> Answer:
     baseline = baselines.loop if stage == LOOP else baselines.careful
     cells = baseline(case.dataset, case.plan, lambda: on_cells(1))
-    clusters = {(cell.fit, cell.d): cell.clusters for cell in cells if cell.clusters is not None}
-    refused = [cell for cell in cells if cell.clusters is None]
-    if refused:  # the time of part of a sweep compares with nothing
-        raise SkipError(f"scikit-learn refuses {refused[0].fit}: {refused[0].note}")
-    return Answer(clusters, "one fit a cell" if stage == LOOP else "one fit per k or gamma, sliced")
+    for cell, clusters in cells:
+        if clusters is None:  # the time of part of a sweep compares with nothing
+            raise SkipError(f"scikit-learn refuses {cell}: {cell.note}")
+    algorithm = "one fit a cell" if stage == LOOP else "one fit per k or gamma, sliced"
+    return Answer({cell.key: clusters for cell, clusters in cells}, algorithm)

@@ -1,0 +1,1 @@
+"""What the stored cells say: the pick, the verdict, and whether a choice carries over."""

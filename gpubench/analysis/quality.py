@@ -1,0 +1,40 @@
+"""Filling in the quality measures of finished cells."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from gpubench.experiment.loop import Experiment
+from gpubench.grid.cells import Cell
+from gpubench.scores.quality import Subject, measure_quality
+from gpubench.stages.points import in_unit_frame
+
+_ALL_ROWS_UP_TO, _SAMPLE = 1000, 500
+_CELLS_AT_ONCE = 10  # they share the data's distances, and are all held on the device
+
+
+def query_rows(n: int, seed: int) -> np.ndarray:
+    """Every row of small data; otherwise a sample, so that the cost grows only as n log n."""
+    if n <= _ALL_ROWS_UP_TO:
+        return np.arange(n)
+    return np.sort(np.random.default_rng(seed).choice(n, _SAMPLE, replace=False))
+
+
+def add_quality(experiment: Experiment, cells: Sequence[Cell], queries: np.ndarray) -> None:
+    """Measure the cells that lack it. One that keeps geodesics is held to those of its graph."""
+    lacking = [c for c in cells if c.trustworthiness is None and c.residual_variance is None]
+    for start in range(0, len(lacking), _CELLS_AT_ONCE):
+        work, batch = experiment.runner.work, lacking[start : start + _CELLS_AT_ONCE]
+        ks = {cell.k for cell in batch if cell.geodesics and cell.k}
+        paths = {k: work.geodesics(k, queries).distances for k in ks}
+        subjects = [
+            Subject(
+                work.backend.to_device(in_unit_frame(experiment.embedding_of(cell))),
+                paths[cell.k] if cell.geodesics and cell.k else None,
+            )
+            for cell in batch
+        ]
+        measured = measure_quality(work.backend, work.points.values, subjects, queries)
+        for cell, quality in zip(batch, measured, strict=True):
+            cell.trustworthiness, cell.continuity, cell.residual_variance = quality
+        experiment.store.update(0, [experiment.row_of(cell) for cell in batch])

@@ -1,0 +1,83 @@
+"""The paper's question, answered from the halves' choices."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from gpubench.analysis.splits.choices import BY_LABELS, PLACES, WITHOUT_LABELS
+from gpubench.analysis.splits.stability import known_mean
+from gpubench.data.phrases import counted
+from gpubench.grid.cells import RAW
+
+YES, PARTLY, NO = "yes", "partly", "no"
+# A lucky k-means run carries over to unseen rows though its setting may not, so both are asked.
+_TESTS = ("full", "unseen")
+CHOOSER_NAMES = {BY_LABELS: "by labels", WITHOUT_LABELS: "without labels"}
+_NO_GAIN = "There is no gain to carry over"
+_OPENINGS = {
+    YES: "A choice carries over",
+    PARTLY: "A choice carries over only in part",
+    NO: "A choice does not carry over",
+}
+
+
+def outcomes(choices: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Return an entry of run.json for each way of choosing, over all the halves."""
+    groups = {by: [choice for choice in choices if choice["by"] == by] for by in CHOOSER_NAMES}
+    return [{"by": by} | _outcome(group) for by, group in groups.items() if group]
+
+
+def _outcome(choices: list[dict[str, Any]]) -> dict[str, Any]:
+    tallies = {place: _tally([c[place] for c in choices if c[place]]) for place in PLACES}
+    tests, word = [tallies[place] for place in _TESTS], None
+    if all(test["tested"] for test in tests):
+        always = all(test["wins"] == test["tested"] for test in tests)
+        sometimes = any(test["wins"] and test["gain"] > 0 for test in tests)
+        word = YES if always else PARTLY if sometimes else NO
+    always_raw = all(choice["method"] == RAW for choice in choices)
+    return {"carries_over": word, "always_raw": always_raw, **tallies}
+
+
+def _tally(results: list[dict[str, Any]]) -> dict[str, Any]:
+    return {
+        "gain": known_mean(result["gain"] for result in results),
+        "wins": sum(result["wins"] for result in results),
+        "tested": len(results),
+    }
+
+
+def sentence(outcomes: Sequence[dict[str, Any]], score: str) -> str:
+    """The choice by labels is the paper's, so it leads where there is one."""
+    answered = [outcome for outcome in outcomes if outcome["carries_over"]]
+    if not answered:
+        return "No answer: no half has a choice with a score on the full data and on unseen rows."
+    clauses, spelled_out = [], False
+    for outcome in answered:
+        found = "it is always the raw data"
+        if not outcome["always_raw"]:
+            found = _in_brief(outcome) if spelled_out else _in_full(outcome, score)
+            spelled_out = True
+        clauses.append(f"chosen {CHOOSER_NAMES[outcome['by']]}, {found}")
+    lead = answered[0]
+    opening = _NO_GAIN if lead["always_raw"] else _OPENINGS[lead["carries_over"]]
+    return f"{opening}: {'; '.join(clauses)}."
+
+
+def _in_full(outcome: dict[str, Any], score: str) -> str:
+    full, unseen = outcome["full"], outcome["unseen"]
+    return (
+        f"it beats raw k-means on the full data in {full['wins']} of "
+        f"{counted(full['tested'], 'split')} (mean {_points(full)} points of "
+        f"{score.replace('_', ' ')}) and on unseen rows in {_record(unseen)}"
+    )
+
+
+def _in_brief(outcome: dict[str, Any]) -> str:
+    return " and ".join(f"in {_record(outcome[place])}" for place in _TESTS)
+
+
+def _record(tally: dict[str, Any]) -> str:
+    return f"{tally['wins']} of {tally['tested']} ({_points(tally)})"
+
+
+def _points(tally: dict[str, Any]) -> str:
+    return f"{100 * tally['gain']:+z.1f}"

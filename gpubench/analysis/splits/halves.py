@@ -1,0 +1,78 @@
+"""Random samples of the rows, each to be swept on the full data's grid.
+
+A sample is called a half whatever its fraction, and the other rows are its unseen rows.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gpubench.errors import InputError
+from gpubench.grid.cells import Cell
+from gpubench.grid.job import Job
+from gpubench.grid.plan import Plan
+
+MOST_REPEATS = 100
+
+
+@dataclass(frozen=True)
+class Sampling:
+    repeats: int = 4
+    fraction: float = 0.5
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.repeats <= MOST_REPEATS:
+            raise InputError(f"--repeats is {self.repeats}; it must be from 1 to {MOST_REPEATS}.")
+        if not 0 < self.fraction < 1:
+            raise InputError(
+                f"--fraction is {self.fraction:g}; it must be above 0 and below 1, such as 0.5."
+            )
+
+    def jobs(self, full: Job) -> list[Job]:
+        """Return the full data's job, and then each half's."""
+        halves = self.draw(full.dataset.X, full.plan)
+        try:
+            plan = full.plan.for_rows(halves.shape[1], "a half of {:,} rows")
+        except InputError as error:
+            raise InputError(f"{error} A larger --fraction would also do.") from error
+        named = (Job(full.dataset, plan, rows, f"half {n}") for n, rows in enumerate(halves, 1))
+        return [replace(full, name="full"), *named]
+
+    def draw(self, X: np.ndarray, plan: Plan) -> np.ndarray:
+        """Return (repeats, rows) positions in X. Labels play no part, so none reaches a pick."""
+        n, size = len(X), round(self.fraction * len(X))
+        if min(size, n - size) < plan.clusters:
+            remedy = "a fraction nearer 0.5" if n >= 2 * plan.clusters else "fewer --clusters"
+            raise InputError(
+                f"--fraction {self.fraction:g} splits the {n:,} rows into {size:,} and "
+                f"{n - size:,}, and each side needs {plan.clusters:,}, one for each cluster. "
+                f"Give {remedy}."
+            )
+        numbers = range(1, self.repeats + 1)
+        generators = (np.random.default_rng([plan.settings.seed, number]) for number in numbers)
+        halves = np.sort([generator.permutation(n)[:size] for generator in generators])
+        for number, rows in enumerate(halves, 1):
+            if (X[rows] == X[rows[0]]).all():
+                raise InputError(
+                    f"All {size:,} rows of half {number} are equal, so there is nothing to embed. "
+                    "Give a larger --fraction, or drop the repeated rows."
+                )
+        return halves
+
+
+def on_full_grid(cells: list[Cell], grid: list[Cell], rows: int) -> list[Cell]:
+    """Return a half's cell for each of `grid`, with a skipped one where the half is too small."""
+    computed = {cell.key: cell for cell in cells}
+
+    def skipped(cell: Cell) -> Cell:
+        large = [name for name in ("k", "d") if (getattr(cell, name) or 0) >= rows]
+        note = (
+            f"{large[0]} must be below the half's {rows:,} rows"
+            if large
+            else "this half has no such cell"
+        )
+        return replace(
+            Cell.named(cell.identity()), status="skipped", note=note, backend=cell.backend
+        )
+
+    return [computed.get(cell.key) or skipped(cell) for cell in grid]

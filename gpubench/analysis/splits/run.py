@@ -1,0 +1,87 @@
+"""`splits` from start to end: sweep the full data and each half, compare them, save."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from gpubench.analysis.splits import answer, notes
+from gpubench.analysis.splits.choices import Scores, choices
+from gpubench.analysis.splits.halves import Sampling, on_full_grid
+from gpubench.analysis.splits.stability import stability
+from gpubench.analysis.splits.transform import Transform, unseen_rows
+from gpubench.analysis.verdict import FEWEST_ROWS, too_few_labels
+from gpubench.experiment import provenance
+from gpubench.experiment.copies import first_copies
+from gpubench.experiment.folder import Folder
+from gpubench.experiment.loop import Experiment
+from gpubench.experiment.results import SplitsResult, load_splits
+from gpubench.grid.cells import Cell
+
+
+def run_splits(
+    experiment: Experiment, sampling: Sampling, folder: Folder | None, argv: Sequence[str] = ()
+) -> SplitsResult:
+    """The experiment's jobs are those of `sampling.jobs`."""
+    (full_job, *half_jobs), store = experiment.jobs, experiment.store
+    dataset, rows = full_job.dataset, np.array([job.rows for job in half_jobs])
+    score = "accuracy" if len(dataset.class_names) > 1 else "graph_score"
+    keep_mb = full_job.plan.settings.keep_mb
+    with experiment.executor.backend.in_use():
+        experiment.run()
+        request = [provenance.analysis_digest(), sampling.repeats, keep_mb]
+        if folder and folder.published and store.fact("concluded") == request:
+            return load_splits(folder.path)
+        full, originals = experiment.cells(), first_copies(dataset.X)
+        unseen = [unseen_rows(originals, half) for half in rows]
+        halves, chosen = [], []
+        for number, others in enumerate(unseen, 1):
+            halves.append(on_full_grid(experiment.cells(number), full, rows.shape[1]))
+            entries = _choices(experiment, number, others, halves[-1], full, score)
+            chosen += [{"split": number} | entry for entry in entries]
+
+    header, outcomes = experiment.header("splits", argv), answer.outcomes(chosen)
+    sentence = answer.sentence(outcomes, score)
+    if score == "accuracy" and dataset.labels is not None:
+        labelled = len(np.unique(originals[dataset.labels >= 0]))
+        if labelled < FEWEST_ROWS:
+            outcomes = [outcome | {"carries_over": None} for outcome in outcomes]
+            sentence = f"No answer: {too_few_labels(labelled)}."
+    run = header | {
+        "settings": header["settings"] | asdict(sampling),
+        "embeddings": store.trim([], keep_mb * 10**6),
+        "score": score,
+        "half_rows": rows.shape[1],
+        "unseen_rows": list(map(len, unseen)),
+        "notes": notes.about_rows(dataset, rows, unseen),
+        "likeness": stability(full, halves, score),
+        "choices": chosen,
+        "outcomes": outcomes,
+        "answer": sentence,
+    }
+    result = SplitsResult(json.loads(json.dumps(run)), full, halves)
+    if folder:
+        result.save(dataset.rows[rows], folder)
+        if not result.failed:
+            store.note("concluded", request)
+    return result
+
+
+def _choices(
+    experiment: Experiment,
+    number: int,
+    others: np.ndarray,
+    half: list[Cell],
+    full: list[Cell],
+    score: str,
+) -> list[dict[str, Any]]:
+    transform = Transform(experiment, number, others)
+
+    def on_unseen(cell: Cell) -> Scores:
+        with experiment.executor.backend.in_use():  # which tells a lost device from a failed choice
+            return transform.scores(transform.assign(cell, experiment.clusters_of(cell)))
+
+    enough = len(others) >= experiment.jobs[number].plan.clusters
+    return choices(half, full, on_unseen if enough else None, score)

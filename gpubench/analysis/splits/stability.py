@@ -1,0 +1,100 @@
+"""How alike two sweeps of one grid are: in their good settings, and in their order."""
+
+from collections.abc import Iterable, Sequence
+from itertools import combinations
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+from scipy.stats import hypergeom, rankdata
+
+from gpubench.grid.cells import Cell
+
+ALL_METHODS = "all"
+_FEWEST_RANKED = 3
+
+
+def scores(cells: Sequence[Cell], score: str) -> np.ndarray:
+    """NaN stands for a cell that was skipped, failed or has no such score."""
+    return np.array([getattr(c, score) if c.status == "ok" else None for c in cells], float)
+
+
+def gains(cells: Sequence[Cell], score: str) -> np.ndarray:
+    """Return each embedding's score less that of raw k-means, which a sweep lists first.
+
+    A setting is good where this is above 0.
+    """
+    values = scores(cells, score)
+    return values[1:] - values[0]
+
+
+def overlap(first: np.ndarray, second: np.ndarray) -> tuple[float | None, float | None]:
+    """Return the Jaccard index of two sweeps' good settings, and its mean under chance.
+
+    Chance scatters as many good settings at random over the cells that both sweeps scored.
+    """
+    good, also_good = _scored_by_both(first, second) > 0
+    counts = int(good.sum()), int(also_good.sum())
+    if not any(counts):
+        return None, None
+    shared = np.arange(min(counts) + 1)
+    jaccard = shared / (sum(counts) - shared)
+    by_chance = np.exp(hypergeom.logpmf(shared, len(good), *counts)) @ jaccard
+    return float(jaccard[np.count_nonzero(good & also_good)]), float(by_chance)
+
+
+def rank_correlation(first: np.ndarray, second: np.ndarray) -> float | None:
+    """Return Spearman's coefficient, or None where there is no order to compare."""
+    values = _scored_by_both(first, second)
+    if values.shape[1] < _FEWEST_RANKED or not np.ptp(values, axis=1).all():
+        return None
+    return float(np.corrcoef(rankdata(values, axis=1))[0, 1])
+
+
+def known_mean(values: Iterable[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return fmean(known) if known else None
+
+
+def stability(
+    full: Sequence[Cell], halves: Sequence[Sequence[Cell]], score: str
+) -> list[dict[str, Any]]:
+    """Return an entry of run.json for each method and, if there are several, for all together."""
+    methods = np.array([cell.method for cell in full[1:]])
+    groups = {method: methods == method for method in dict.fromkeys(methods.tolist())}
+    if len(groups) > 1:
+        groups[ALL_METHODS] = np.ones(len(methods), bool)
+    whole, *parts = (gains(cells, score) for cells in (full, *halves))
+    return [
+        {"method": method} | _entry(whole[members], [part[members] for part in parts])
+        for method, members in groups.items()
+    ]
+
+
+def _entry(whole: np.ndarray, parts: list[np.ndarray]) -> dict[str, Any]:
+    with_full = [_pair(part, whole) for part in parts]
+    return {
+        **_tally(whole),
+        "halves": [_tally(part) | pair for part, pair in zip(parts, with_full, strict=True)],
+        "with_full": _mean(with_full),
+        "between_halves": _mean([_pair(*two) for two in combinations(parts, 2)]),
+    }
+
+
+def _tally(gained: np.ndarray) -> dict[str, int]:
+    return {"scored": int(np.isfinite(gained).sum()), "good": int((gained > 0).sum())}
+
+
+def _pair(first: np.ndarray, second: np.ndarray) -> dict[str, float | None]:
+    seen, by_chance = overlap(first, second)
+    return {"overlap": seen, "chance": by_chance, "correlation": rank_correlation(first, second)}
+
+
+def _mean(pairs: list[dict[str, float | None]]) -> dict[str, float | None]:
+    names = ("overlap", "chance", "correlation")
+    return {name: known_mean(pair[name] for pair in pairs) for name in names}
+
+
+def _scored_by_both(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    both = np.array([first, second])
+    return both[:, np.isfinite(both).all(axis=0)]

@@ -1,0 +1,117 @@
+"""What a finished grid says: the pick, the verdict and the finalists' quality."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import fields
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gpubench.analysis import reruns
+from gpubench.analysis.pick import best_by_labels, pick_without_labels
+from gpubench.analysis.quality import add_quality, query_rows
+from gpubench.analysis.verdict import Verdict, reach_verdict
+from gpubench.errors import describe_error
+from gpubench.experiment.loop import Experiment
+from gpubench.grid.cells import Cell
+from gpubench.grid.settings import Settings
+from gpubench.scores.quality import NEIGHBORS, Quality
+
+
+class Summary(NamedTuple):
+    entries: dict[str, Any]  # for run.json
+    finalists: list[Cell]
+    clusters: np.ndarray | None
+    embedding: np.ndarray | None
+
+
+def summarise(experiment: Experiment, cells: list[Cell]) -> Summary:
+    """Also fills in the quality measures of the cells that get them."""
+    (job,), embedded = experiment.jobs, cells[1:]
+    settings, labels = job.plan.settings, job.dataset.labels
+    pick, shown = pick_without_labels(cells), pick_without_labels(embedded)
+    seconds: dict[str, float] = {}
+    errors: dict[str, str] = {}
+
+    @contextmanager
+    def attempt(step: str) -> Iterator[None]:
+        """Time a step, and keep a failure in it from losing the sweep."""
+        start = time.perf_counter()
+        try:
+            yield
+        except Exception as error:
+            experiment.executor.backend.raise_if_lost(error)
+            errors[step] = describe_error(error)
+        seconds[step] = time.perf_counter() - start
+
+    verdict = Verdict(None, None)
+    if labels is not None:
+        with attempt("verdict"):
+            originals, rerun = experiment.runner.originals, partial(reruns.rerun, experiment)
+            verdict = reach_verdict(
+                cells, labels, originals, experiment.clusters_of, rerun, settings.seed
+            )
+
+    finalists, queries = (
+        _finalists(embedded, verdict),
+        query_rows(len(job.dataset.X), settings.seed),
+    )
+    measured = [c for c in embedded if c.status == "ok"] if settings.quality == "all" else finalists
+    embedding = None
+    with attempt("quality"):
+        embedding = shown and experiment.embedding_of(shown).copy()
+        add_quality(experiment, measured, queries)
+
+    return Summary(
+        {
+            "pick": pick and pick.identity(),
+            "embedding": shown.identity() if shown and embedding is not None else None,
+            "rebuild": pick and _rebuild_line(experiment, shown or embedded[0]),
+            "verdict": verdict.word,
+            "verdict_sentence": verdict.sentence,
+            "gains": [comparison.entry() for comparison in verdict.comparisons],
+            "fresh_seeds": reruns.SEEDS,
+            "quality": [
+                cell.identity() | {name: getattr(cell, name) for name in Quality._fields}
+                for cell in measured
+            ],
+            "quality_neighbors": NEIGHBORS,
+            "quality_rows": len(queries),
+            "conclusion_seconds": seconds,
+            "conclusion_errors": errors,
+        },
+        [shown, *finalists] if shown else [],
+        experiment.clusters_of(pick) if pick else None,
+        embedding,  # type: ignore[arg-type]
+    )
+
+
+def _finalists(embedded: list[Cell], verdict: Verdict) -> list[Cell]:
+    """The cells that the summary names, or else each method's own pick."""
+    methods = {cell.method for cell in embedded}
+    named = [pick_without_labels(embedded), best_by_labels(embedded)]
+    named += [comparison.cell for comparison in verdict.comparisons] or [
+        pick_without_labels(c for c in embedded if c.method == method) for method in methods
+    ]
+    return [cell for cell in embedded if any(cell is one for one in named)]
+
+
+def _rebuild_line(experiment: Experiment, shown: Cell) -> str:
+    """Return a sweep of just the fit behind `shown`, the cell whose embedding is saved.
+
+    A cell's graph score does not depend on the grid, so the pick (raw or not) wins there too. The
+    fit's largest d stays: the solver's rounding depends on it, and k-means can magnify that.
+    """
+    row, job = experiment.row_of(shown), experiment.jobs[0]
+    d = row.asked_d if row.asked_d == row.solved_d else [row.asked_d, row.solved_d]
+    given = job.identity() | row.keywords | {"d": d}
+    changed = {
+        o.name: given[o.name] for o in fields(Settings) if given.get(o.name, o.default) != o.default
+    }
+    code = experiment.store.fact("methods")[shown.method]["code"]
+    method = f"{{{shown.method!r}: {code}}}" if code else repr(shown.method)
+    backend = experiment.cells()[0].backend or "auto"
+    keywords = (f"{name}={value!r}" for name, value in (changed | {"backend": backend}).items())
+    return f"result = gpubench.sweep(X, method={method}, {', '.join(keywords)})"

@@ -1,0 +1,54 @@
+"""A sweep from start to end: compute what is missing, summarise, save."""
+
+import json
+from collections.abc import Sequence
+
+from gpubench.analysis.summary import summarise
+from gpubench.backends.cuda.nvml import watch
+from gpubench.experiment import provenance, results
+from gpubench.experiment.folder import Folder
+from gpubench.experiment.loop import Experiment
+from gpubench.experiment.results import SweepResult
+from gpubench.grid.cells import to_csv
+
+
+def run_sweep(
+    experiment: Experiment, folder: Folder | None, argv: Sequence[str] = ()
+) -> SweepResult:
+    (job,), store, backend = experiment.jobs, experiment.store, experiment.executor.backend
+    settings = job.plan.settings
+
+    def show_progress() -> None:
+        if folder and not folder.published:  # or else the earlier results stay whole until the end
+            folder.write("cells.csv", to_csv(experiment.cells()))
+
+    with backend.in_use():
+        with watch(backend.describe()) as card:
+            experiment.run(show_progress)
+        request = [provenance.analysis_digest(), settings.quality, settings.keep_mb]
+        if folder and folder.published and store.fact("concluded") == request:
+            return results.load(folder.path)
+        cells = experiment.cells()
+        summary = summarise(experiment, cells)
+    kept = store.trim(summary.finalists, settings.keep_mb * 10**6)
+    run = experiment.header("sweep", argv) | {
+        "gpu": card.readings(),
+        **summary.entries,
+        "embeddings": kept,
+        "fits": {row.cell.fit_id: row.keywords | {"d": row.solved_d} for row in store.table()[1:]},
+    }
+    arrays = {} if folder else {name: store.array(name) for name in store.sizes()}
+    result = SweepResult(
+        cells,
+        json.loads(json.dumps(run)),
+        summary.clusters,
+        summary.embedding,
+        job.dataset.labels,
+        arrays.get,
+    )
+    if folder is None:
+        return result
+    result.save(job.dataset, folder)
+    if not run["conclusion_errors"]:
+        store.note("concluded", request)
+    return results.with_arrays_of(result, folder.path)

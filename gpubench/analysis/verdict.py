@@ -1,0 +1,128 @@
+"""Whether embedding beats raw k-means, with luck left out. docs/choosing.md gives the reasoning.
+
+The best of many cells is lucky twice: in its k-means seed, and in the rows that ranked it. So half
+of the rows choose the finalists, fresh seeds cluster them again, and the other half measures them.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gpubench.analysis.pick import pick_without_labels
+from gpubench.data.phrases import counted
+from gpubench.grid.cells import RAW, Cell
+from gpubench.scores import agreement
+from gpubench.scores.gain import LEVEL, Gain, gain_over, score_runs
+
+HELPS, HURTS, UNCLEAR = "helps", "hurts", "no clear difference"
+FEWEST_ROWS = 20  # with under 10 rows a half, no interval deserves its name
+
+
+class Contrast(NamedTuple):
+    """A cell against raw k-means."""
+
+    role: str  # "verdict", "pick", or "best" for a method's finalist
+    cell: Cell
+    rows: int  # how many measured it
+    accuracy: Gain
+    ari: Gain
+
+    @property
+    def verdict(self) -> str:
+        """Both scores must agree: with unbalanced classes, accuracy rewards one giant cluster."""
+        if self.accuracy.low > 0 and self.ari.low > 0:
+            return HELPS
+        return HURTS if self.accuracy.high < 0 and self.ari.high < 0 else UNCLEAR
+
+    def entry(self) -> dict[str, Any]:
+        gains = {"accuracy": self.accuracy._asdict(), "ari": self.ari._asdict()}
+        outcome = {"verdict": self.verdict, "rows": self.rows}
+        return {"role": self.role, **self.cell.identity(), **gains, **outcome}
+
+
+class Verdict(NamedTuple):
+    word: str | None
+    sentence: str | None
+    comparisons: Sequence[Contrast] = ()
+
+
+def reach_verdict(
+    cells: Sequence[Cell],
+    classes: np.ndarray,
+    originals: np.ndarray,
+    clusters_of: Callable[[Cell], np.ndarray],
+    rerun: Callable[[Sequence[Cell]], Iterable[np.ndarray]],
+    seed: int,
+) -> Verdict:
+    """`originals` gives each row's first copy, and `rerun` each cell's (seeds, n) clusters."""
+    living = [cell for cell in cells if cell.status == "ok"]
+    raw = next((cell for cell in living if cell.method == RAW), None)
+    embedded, pick = [cell for cell in living if cell.method != RAW], pick_without_labels(living)
+    if not (raw and embedded and pick):
+        return Verdict(None, "No verdict: it needs a result from raw k-means and from one cell.")
+    choosing, measuring = halves(classes, originals, seed)
+    if shortage := _shortage(classes, choosing, measuring):
+        return Verdict(UNCLEAR, f"Verdict: {UNCLEAR}; {shortage}.")
+
+    def merit(cell: Cell) -> float:
+        table = agreement.contingency(classes[choosing], clusters_of(cell)[choosing])
+        return agreement.accuracy(table) + agreement.ari(table)
+
+    ranked = sorted(embedded, key=merit, reverse=True)
+    methods = dict.fromkeys(cell.method for cell in embedded)
+    finalists = [next(cell for cell in ranked if cell.method == method) for method in methods]
+    contenders = {cell.key: cell for cell in (raw, pick, *finalists)}
+    runs = dict(zip(contenders, rerun(list(contenders.values())), strict=True))
+
+    def compared(role: str, cell: Cell, rows: np.ndarray) -> Contrast:
+        ours, theirs = (score_runs(classes[rows], runs[one.key][:, rows]) for one in (cell, raw))
+        gains = {
+            name: Gain(0.0, 0.0, 0.0) if cell is raw else gain_over(ours[name], theirs[name])
+            for name in ours
+        }
+        return Contrast(role, cell, len(rows), **gains)
+
+    best = [compared("best", cell, measuring) for cell in finalists]
+    leader = best[finalists.index(ranked[0])]._replace(role="verdict")
+    # No label chose the pick, so all of them may measure it.
+    picked = compared("pick", pick, np.concatenate([choosing, measuring]))
+    return Verdict(leader.verdict, _sentence(leader), [leader, picked, *best])
+
+
+def halves(classes: np.ndarray, originals: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Deal the labelled rows, class by class, into two random halves.
+
+    Equal rows count once. A copy is no new evidence, and would carry its label to the other half.
+    """
+    shuffled = np.random.default_rng(seed).permutation(np.flatnonzero(classes >= 0))
+    distinct = shuffled[np.sort(np.unique(originals[shuffled], return_index=True)[1])]
+    dealt = distinct[np.argsort(classes[distinct], kind="stable")]
+    return dealt[1::2], dealt[::2]
+
+
+def too_few_labels(rows: int) -> str:
+    return (
+        f"with {counted(rows, 'distinct labelled row')} a gain cannot be told from luck "
+        f"(that takes {FEWEST_ROWS})"
+    )
+
+
+def _shortage(classes: np.ndarray, *parts: np.ndarray) -> str:
+    rows = sum(map(len, parts))
+    if rows < FEWEST_ROWS:
+        return too_few_labels(rows)
+    if not all(1 < len(np.unique(classes[part])) < len(part) for part in parts):
+        return "each half of the rows needs two classes, and a class with two rows, to tell"
+    return ""
+
+
+def _sentence(leader: Contrast) -> str:
+    accuracy, ari = (
+        [f"{100 * value:+.1f}" for value in gain] for gain in (leader.accuracy, leader.ari)
+    )
+    return (
+        f"Verdict: {leader.verdict}; against raw k-means, {leader.cell} changes accuracy by "
+        f"{accuracy[0]} points ({LEVEL:.0%} interval {accuracy[1]} to {accuracy[2]}) and ARI by "
+        f"{ari[0]} ({ari[1]} to {ari[2]})."
+    )

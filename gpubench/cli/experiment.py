@@ -1,0 +1,62 @@
+"""What `sweep` and `splits` do around their work: choose where it runs, and claim a folder."""
+
+import argparse
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console
+
+from gpubench.cli.answer import say
+from gpubench.cli.progress import announce_backend, showing_progress
+from gpubench.cli.text import plain
+from gpubench.data.phrases import counted
+from gpubench.experiment.dask_client import DaskExecutor, connected
+from gpubench.experiment.folder import Folder, claim_folder, default_folder
+from gpubench.experiment.local import Executor
+from gpubench.experiment.loop import Experiment, identity, needed_bytes
+from gpubench.experiment.store import Store
+from gpubench.grid.job import Job
+from gpubench.memory import format_bytes
+from gpubench.report.pages import REPORT, add_report
+
+
+@contextmanager
+def experimenting(
+    jobs: Sequence[Job], args: argparse.Namespace, console: Console, **settings: Any
+) -> Iterator[tuple[Experiment, Folder]]:
+    """`settings` are the command's own that all its cells depend on."""
+    (job, *halves), plan = jobs, jobs[0].plan
+    with ExitStack() as stack:
+        if args.scheduler is None:
+            executor = Executor(announce_backend(args.backend, console))
+        else:
+            executor = DaskExecutor(stack.enter_context(connected(args.scheduler)), args.backend)
+            console.print(plain(f"Back end: dask; {executor.place()['backend_reason']}."))
+        needed, common = (
+            needed_bytes(executor, job),
+            identity(executor, job, args.command, **settings),
+        )
+        # A default folder is for one grid, so that only --out gathers several.
+        words = [args.command, Path(job.dataset.source).name.split(".")[0], common["back end"]]
+        grid = {"grid": [[fit.key for fit in plan.fits], plan.d]}
+        out = args.out or default_folder(words, common | grid)
+        folder = stack.enter_context(claim_folder(out, common, args.fresh))
+        also = (
+            f"; also on {counted(len(halves), 'half', 'halves')} of {halves[0].size:,} rows"
+            if halves
+            else ""
+        )
+        sentence = (
+            f"Grid: {counted(plan.cell_count(), 'cell')} of {', '.join(plan.methods)}; "
+            f"{plan.clusters} clusters{also}; about {format_bytes(needed)} of memory."
+        )
+        say(console, plain(" ".join([sentence, *plan.notes])))
+        with showing_progress(console) as listener:
+            yield Experiment(jobs, executor, Store(folder.database), listener), folder
+            add_report(folder)
+
+
+def say_saved(folder: Folder, console: Console) -> None:
+    console.print(plain(f"Saved in {folder.path}; open {REPORT} there for the figures."))

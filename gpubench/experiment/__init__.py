@@ -1,0 +1,1 @@
+"""Computing and keeping cells: one loop over tasks, here or on Dask, and one store."""

@@ -1,0 +1,56 @@
+"""Running tasks in this process."""
+
+from collections.abc import Callable, Generator, Sequence
+from functools import lru_cache
+from itertools import islice
+from typing import Any
+
+from gpubench.backends.choice import Choice
+from gpubench.experiment import provenance
+from gpubench.experiment.runner import Runner
+from gpubench.experiment.tasks import Record, Task
+from gpubench.experiment.warm_up import warm_up
+from gpubench.grid.cells import RAW
+from gpubench.grid.job import Job
+from gpubench.grid.plan import Fit
+from gpubench.methods.capacity import Capacity, capacity
+
+Batches = Generator[list[Record], None, None]
+
+
+class Executor:
+    def __init__(self, choice: Choice, warm: bool = False) -> None:
+        """`warm` says that the kernels are loaded already."""
+        self.backend, self._reason, self._warm = choice.backend, choice.reason, warm
+        self.compile_seconds = 0.0
+        # The analysis uses the latest job's points and neighbours again.
+        self.runner = lru_cache(1)(lambda job: Runner(self.backend, job.data(), job.plan))
+
+    def place(self) -> dict[str, Any]:
+        """The keys of run.json that say where the cells are computed."""
+        return {
+            "backend": self.backend.name,
+            "backend_reason": self._reason,
+            "machine": provenance.machine(self.backend),
+            "tuning": self.backend.choices(),
+        }
+
+    def capacity(self, job: Job, fit: Fit) -> Capacity:
+        if fit.method == RAW:
+            return Capacity(0, 1, "")
+        return capacity(self.backend, job.plan.methods[fit.method], job.demand(fit))
+
+    def batches(self, job: Job, tasks: Sequence[Task], announce: Callable[[str], None]) -> Batches:
+        if not self._warm:
+            announce("compiling kernels")
+            self.compile_seconds += warm_up(self.backend, job.plan, len(job.dataset.X))
+            self._warm = True
+        runner = self.runner(job)
+        for kind in dict.fromkeys(task.kind for task in tasks):
+            like = [task for task in tasks if task.kind == kind]
+            room, left = self.capacity(job, like[0].fit), iter(like)
+            if not room.batch:
+                yield [runner.skip(task, room.refusal) for task in like]
+            while batch := list(islice(left, room.batch)):
+                announce(str(batch[0].fit) if len(batch) == 1 else batch[0].fit.method)
+                yield runner.run([task.loaded() for task in batch])

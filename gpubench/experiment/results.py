@@ -1,0 +1,244 @@
+"""Results, in memory and in their folder. docs/results.md describes the files.
+
+Opening them only reads tables and arrays: nothing that they name is imported or run.
+"""
+
+import csv
+import io
+import json
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gpubench.data.dataset import Dataset
+from gpubench.data.spreadsheet import as_text
+from gpubench.errors import InputError
+from gpubench.experiment.folder import DATABASE, Folder
+from gpubench.experiment.provenance import FORMAT
+from gpubench.experiment.store import npy_bytes, read_array
+from gpubench.experiment.tasks import clusters_name
+from gpubench.grid.cells import RAW, Cell, from_csv, short, to_csv
+from gpubench.stages.clock import STAGES
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SweepResult:
+    cells: list[Cell]  # cells.csv: raw k-means, then the grid in order
+    run: dict[str, Any]  # run.json
+    clusters: np.ndarray | None  # (n,) of the pick
+    embedding: np.ndarray | None  # (n, d) of the cell that run["embedding"] names
+    labels: np.ndarray | None  # (n,) positions in run["data"]["classes"], or -1
+    _array: Callable[[str], Any] = dict[str, Any]().get
+
+    @property
+    def raw(self) -> Cell:
+        """k-means on the data itself."""
+        return self.cell(RAW)
+
+    @property
+    def pick(self) -> Cell | None:
+        """The cell chosen without labels; None only if every cell failed."""
+        return self.run["pick"] and self.cell(**self.run["pick"])
+
+    def cell(
+        self,
+        method: str,
+        k: int | None = None,
+        gamma: float | None = None,
+        d: int | None = None,
+        params: dict[str, Any] | None = None,
+        **more_params: Any,
+    ) -> Cell:
+        """Return the one cell with these values. A gamma may be given as it is printed."""
+        named = {
+            name.removeprefix("param_"): v for name, v in (more_params | (params or {})).items()
+        }
+        found = [
+            cell
+            for cell in self.cells
+            if (cell.method, cell.k, cell.d) == (method, k, d)
+            and named.items() <= cell.params.items()
+        ]
+        exact = [
+            c
+            for c in found
+            if gamma == c.gamma or (c.gamma is None and c.params.get("gamma") == gamma)
+        ]
+        found = exact or [
+            cell for cell in found if gamma and short(cell.gamma) == short(float(gamma))
+        ]
+        found = [cell for cell in found if cell.params == named] or found
+        if len(found) != 1:
+            asked = Cell(method, k, gamma, d, params=named)
+            raise KeyError(f"{len(found)} cells are {asked}; result.to_frame() lists them all.")
+        return found[0]
+
+    def clusters_of(self, cell: Cell) -> np.ndarray:
+        """Return each row's cluster in any cell, (n,)."""
+        if cell.key == (self.pick and self.pick.key) and self.clusters is not None:
+            return self.clusters.copy()
+        if (found := self._stored(cell, clusters_name(cell))) is None:
+            raise InputError(f"The clusters of {cell} are no longer in the folder's {DATABASE}.")
+        return found.astype(np.int32)
+
+    def embedding_of(self, cell: Cell, X: Any = None, method: Any = None) -> np.ndarray:
+        """Return any cell's (n, d) embedding.
+
+        One that did not fit in `keep_mb` is fitted again from `X`, the features that were swept,
+        and for a method of your own from `method`, as it was given to the sweep.
+        """
+        if self.embedding is not None and cell.key == Cell.named(self.run["embedding"]).key:
+            return self.embedding.copy()
+        if cell.method != RAW and (found := self._stored(cell, cell.fit_id)) is not None:
+            return found[:, : cell.d].copy()
+        if X is None:
+            why = "is the data itself" if cell.method == RAW else "was not kept"
+            raise InputError(
+                f"The embedding of {cell} {why}; give the data too: embedding_of(cell, X)."
+            )
+        from gpubench.experiment.refit import embed_again
+
+        return embed_again(self.run, self.labels, cell, X, method)
+
+    def stage_seconds(self) -> dict[str, float]:
+        totals = {s: sum(cell.stage_seconds.get(s, 0.0) for cell in self.cells) for s in STAGES}
+        return {stage: seconds for stage, seconds in totals.items() if seconds}
+
+    def to_frame(self) -> Any:
+        """Return the cells as a pandas DataFrame with the columns of cells.csv."""
+        import pandas
+
+        return pandas.DataFrame([cell.row() for cell in self.cells])
+
+    def __repr__(self) -> str:
+        return f"<SweepResult of {len(self.cells) - 1} cells; pick: {self.pick}>"
+
+    def _stored(self, cell: Cell, name: str) -> np.ndarray | None:
+        if cell.status != "ok":
+            raise InputError(f"{cell} has no result, since it {cell.status}: {cell.note}")
+        if not cell.fit_id:
+            raise InputError("Results of format 1 hold only the pick's clusters and embedding.")
+        return self._array(name)
+
+    def save(self, dataset: Dataset, folder: Folder) -> None:
+        files: dict[str, bytes | str] = {"cells.csv": to_csv(self.cells)}
+        if self.clusters is not None:
+            files["clusters.csv"] = _clusters_csv(self.clusters, dataset)
+        for name, array in ("embedding", self.embedding), ("labels", self.labels):
+            files |= {} if array is None else {f"{name}.npy": npy_bytes(array)}
+        folder.publish(files, self.run)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SplitsResult:
+    run: dict[str, Any]  # run.json
+    full: list[Cell]  # cells.csv: raw k-means, then the grid in order
+    halves: list[list[Cell]]  # halves.csv: the same cells, for each half
+
+    @property
+    def sweeps(self) -> dict[str, list[Cell]]:
+        numbered = {f"half {number}": cells for number, cells in enumerate(self.halves, 1)}
+        return {"the full data": self.full} | numbered
+
+    @property
+    def failed(self) -> bool:
+        statuses = {cell.status for cells in self.sweeps.values() for cell in cells}
+        errors = [choice["error"] for choice in self.run["choices"]]
+        return "failed" in statuses or any(errors) or bool(self.run.get("score_errors"))
+
+    def save(self, half_rows: np.ndarray, folder: Folder) -> None:
+        splits = [number for number, cells in enumerate(self.halves, 1) for _ in cells]
+        halves = to_csv([cell for cells in self.halves for cell in cells], splits)
+        files: dict[str, bytes | str] = {"cells.csv": to_csv(self.full), "halves.csv": halves}
+        folder.publish(files | {"half_rows.npy": npy_bytes(half_rows)}, self.run)
+
+
+def read_run(path: Path) -> dict[str, Any]:
+    """Read the run.json of any command's folder."""
+    try:
+        run = json.loads((path / "run.json").read_text("utf-8"))
+        version = run["format"]
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(
+            f"{path} holds no finished gpubench results: its run.json is missing or damaged."
+        ) from error
+    if version not in range(1, FORMAT + 1):
+        raise InputError(
+            f"{path} is in format {version}, and this gpubench reads up to {FORMAT}; upgrade it."
+        )
+    return run
+
+
+@contextmanager
+def opening(path: Path, command: str) -> Iterator[dict[str, Any]]:
+    """Yield the run.json of a folder from `command`. Errors in reading the rest mean damage."""
+    run = read_run(path)
+    if run.get("command") != command:
+        raise InputError(f"{path} holds the results of {run.get('command')}, not of {command}.")
+    try:
+        yield run
+    except (OSError, EOFError, ValueError, KeyError, TypeError, csv.Error) as error:
+        raise InputError(
+            f"The results in {path} are damaged ({error}). Run {command} again with --fresh."
+        ) from error
+
+
+def load(path: Path | str) -> SweepResult:
+    """Open the folder that a sweep wrote."""
+    path = Path(path)
+    with opening(path, "sweep") as run:
+        clusters = None
+        if run["pick"]:
+            with (path / "clusters.csv").open(encoding="utf-8-sig", newline="") as file:
+                clusters = np.array([row["cluster"] for row in csv.DictReader(file)], np.int32)
+        result = SweepResult(
+            from_csv((path / "cells.csv").read_text("utf-8-sig")),
+            run,
+            clusters,
+            np.load(path / "embedding.npy") if run["embedding"] else None,
+            np.load(path / "labels.npy") if run["data"]["classes"] else None,
+        )
+    return with_arrays_of(result, path)
+
+
+def with_arrays_of(result: SweepResult, folder: Path) -> SweepResult:
+    return replace(result, _array=partial(_saved_array, folder.resolve() / DATABASE))
+
+
+def load_splits(path: Path) -> SplitsResult:
+    with opening(path, "splits") as run:
+        full, rows = (
+            from_csv((path / name).read_text("utf-8-sig")) for name in ("cells.csv", "halves.csv")
+        )
+        grid = [cell.key for cell in full]
+        if not grid or [cell.key for cell in rows] != grid * run["settings"]["repeats"]:
+            raise ValueError("halves.csv does not list the cells of cells.csv for each half")
+    starts = range(0, len(rows), len(full))
+    return SplitsResult(run, full, [rows[start : start + len(full)] for start in starts])
+
+
+def _saved_array(file: Path, name: str) -> np.ndarray | None:
+    if not file.exists():
+        return None
+    try:
+        with closing(sqlite3.connect(file, timeout=1)) as database:
+            return read_array(database, name)
+    except sqlite3.DatabaseError as error:
+        raise InputError(
+            f"Cannot read {file}: {error}. Another run may be writing to it."
+        ) from error
+
+
+def _clusters_csv(clusters: np.ndarray, dataset: Dataset) -> str:
+    columns = {"row": dataset.rows.tolist(), "cluster": clusters.tolist()}
+    if dataset.ids is not None:
+        columns["id"] = [as_text(name) for name in dataset.ids]
+    text = io.StringIO()
+    csv.writer(text).writerows([list(columns), *zip(*columns.values(), strict=True)])
+    return text.getvalue()

@@ -1,0 +1,257 @@
+"""Computing cells: fit a batch of embeddings, cluster all their cells together, score each."""
+
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from gpubench.backends.base import Array, Backend
+from gpubench.backends.threads import one_blas_thread, run_tasks
+from gpubench.data.dataset import Dataset
+from gpubench.errors import describe_error
+from gpubench.experiment.copies import cluster_sources, first_copies
+from gpubench.experiment.tasks import Record, Row, Task, clusters_name
+from gpubench.grid.cells import RAW, Cell
+from gpubench.grid.plan import Fit, Plan
+from gpubench.methods.base import Embedding
+from gpubench.scores import agreement, graph_score
+from gpubench.stages import together
+from gpubench.stages.clock import STAGES, Span, squeeze
+from gpubench.stages.kmeans import Problem, cluster
+from gpubench.stages.points import in_unit_frame
+from gpubench.stages.workspace import Workspace
+
+_OF_A_FIT = (
+    "components",
+    "null_space",
+    "landmarks",
+    "geodesics",
+    "eigensolver",
+    "backend",
+    "device",
+)
+
+
+@dataclass
+class _Fitted:
+    task: Task
+    record: Record
+    work: Workspace
+    embedding: Any = None
+    coordinates: Array = None  # (d, n) on the device, for k-means
+
+    def living(self) -> list[Row]:
+        return [row for row in self.record.rows if row.cell.status == "ok"]
+
+
+def cell_seed(seed: int, cell: Cell) -> list[int]:
+    """Gamma is left out: it changes with the data's units, and the clusters must not."""
+    return [seed, zlib.crc32(cell.method.encode()), cell.k or 0, cell.d or 0]
+
+
+def raw_coordinates(work: Workspace) -> Array:
+    """Return the data as k-means takes it: (p, n), and centred so that the cast loses no offset."""
+    return work.backend.to_device((work.points.values - work.points.median).T, work.dtype)
+
+
+def stored_coordinates(work: Workspace, embedding: np.ndarray) -> Array:
+    return work.backend.to_device(in_unit_frame(embedding).T, work.dtype)
+
+
+def embed_alone(backend: Backend, X: np.ndarray, plan: Plan, fit: Fit, d: int | None) -> Embedding:
+    work = Workspace(backend, X.copy(), plan.settings.dtype)
+    return plan.methods[fit.method].embed(work, plan.parameters(fit, d))
+
+
+class Runner:
+    def __init__(self, backend: Backend, dataset: Dataset, plan: Plan, worker: str = "") -> None:
+        self._backend, self._dataset, self._plan = backend, dataset, plan
+        device = backend.describe()["device"]
+        self._place = {"backend": backend.name, "device": device, "worker": worker}
+        largest_k = max(min(graph_score.NEIGHBORS, len(dataset.X) - 1), self._own_largest_k)
+        self.work = Workspace(backend, dataset.X, plan.settings.dtype, largest_k)
+
+    @cached_property
+    def originals(self) -> np.ndarray:
+        return first_copies(self._dataset.X)
+
+    def run(self, tasks: Sequence[Task]) -> list[Record]:
+        """Compute some tasks of one method. A failure ends only the cells that depended on it.
+
+        A lost device raises DeviceError instead, since it would fail all other cells too.
+        """
+        method = self._plan.methods.get(tasks[0].fit.method)
+        outside, shared = bool(method and method.version), self.work.branch()
+        batch = [_Fitted(task, self._blank(task), self._workspace(outside)) for task in tasks]
+        with self._attempt([]):  # each fit then meets the error itself, and reports it
+            _ = shared.points
+            if not outside and any(task.fit.k and not task.stored for task in tasks):
+                shared.neighbors(1)
+        if (
+            self.work.n <= self._backend.side_by_side_limit
+            and method
+            and method.parameters
+            and not outside
+        ):
+            self._embed_side_by_side(batch, shared.spans)
+        else:
+            self._embed(batch)
+        with self._attempt(batch):
+            self._cluster_and_score([fitted for fitted in batch if fitted.living()])
+        self.work.clock.read()
+        for fitted in batch:
+            self._add_times(fitted)
+        return [fitted.record for fitted in batch]
+
+    def skip(self, task: Task, note: str) -> Record:
+        return self._blank(task, status="skipped", note=note)
+
+    @property
+    def _own_largest_k(self) -> int:
+        """Of the methods that share the neighbour search."""
+        fits, methods = self._plan.fits[1:], self._plan.methods
+        return max((fit.k or 0 for fit in fits if not methods[fit.method].version), default=0)
+
+    def _blank(self, task: Task, **columns: Any) -> Record:
+        return task.blank(clusters=self._plan.clusters, **self._place, **columns)
+
+    def _workspace(self, outside: bool) -> Workspace:
+        """Others' code gets a copy of the data, so nothing that it does can reach another fit."""
+        if not outside:
+            return self.work.branch()
+        work = Workspace(self._backend, self.work.X.copy(), self.work.dtype.name)
+        work.clock = self.work.clock
+        return work
+
+    def _embed_side_by_side(self, batch: Sequence[_Fitted], shared: Sequence[Span]) -> None:
+        """A small fit has too many serial steps to fill the cores, so each takes a thread."""
+        # BLAS has one thread for a lone fit too, so that it rounds as it would in a batch.
+        with one_blas_thread, self.work.clock.span("eigen") as elapsed:
+            # The largest k takes longest, so it starts first.
+            run_tasks(lambda fitted: self._embed([fitted]), reversed(batch))
+        self.work.clock.read()
+        own = [span for fitted in batch for span in fitted.work.spans if span not in shared]
+        squeeze(own, elapsed.seconds)
+
+    def _embed(self, batch: Sequence[_Fitted]) -> None:
+        clock = self.work.clock
+        fits = [
+            together.Fit(self._steps(one), one.work.charge, partial(self._fail, one))
+            for one in batch
+        ]
+        together.run_together(clock, fits)
+        if embedded := [fitted for fitted in batch if fitted.embedding]:
+            with self._attempt(embedded), clock.shares("transfer", len(embedded)) as shares:
+                arrays = self._backend.fetch(*(fitted.embedding.coordinates for fitted in embedded))
+                for fitted, array, share in zip(embedded, arrays, shares, strict=True):
+                    fitted.record.arrays[fitted.task.fit_id] = fitted.embedding.from_fetched(array)
+                    fitted.work.charge(share)
+
+    def _steps(self, fitted: _Fitted) -> together.Steps[None]:
+        task, work = fitted.task, fitted.work
+        if task.fit.method == RAW:
+            with work.stage("transfer"):
+                fitted.coordinates = raw_coordinates(work)
+            return
+        if task.stored:
+            fitted.coordinates = stored_coordinates(work, task.stored[1])
+            details = {column: getattr(task.stored[0].cell, column) for column in _OF_A_FIT}
+        else:
+            given = self._plan.parameters(task.fit, task.dimensions[-1])
+            embedding = yield from self._plan.methods[task.fit.method].steps(work, given)
+            fitted.coordinates = embedding.coordinates.astype(work.dtype, copy=False)
+            if fitted.coordinates.shape[1:] != (work.n,):
+                raise ValueError(f"its coordinates have the shape {fitted.coordinates.shape}")
+            fitted.embedding = replace(embedding, extension=None)  # which holds the fit's matrix
+            details = embedding.details
+        available = len(fitted.coordinates)
+        for row in fitted.record.rows:
+            cell = row.cell = replace(row.cell, **details, d=row.asked_d or available)
+            if cell.d and cell.d > available:
+                counted = "eigenvalue is" if available == 1 else "eigenvalues are"
+                cell.status, cell.note = "skipped", f"only {available} {counted} positive"
+
+    def _cluster_and_score(self, batch: Sequence[_Fitted]) -> None:
+        if not batch:
+            return
+        plan, clock = self._plan, self.work.clock
+        members = [(index, row) for index, one in enumerate(batch) for row in one.living()]
+        problems = [
+            Problem(index, row.cell.d or self.work.p, cell_seed(plan.settings.seed, row.cell))
+            for index, row in members
+        ]
+        with clock.span("kmeans") as span:
+            embeddings = [fitted.coordinates for fitted in batch]
+            solved = cluster(
+                self._backend, embeddings, problems, plan.clusters, plan.settings.n_init
+            )
+
+        score, sources, preparing = self._scoring
+        narrow = np.min_scalar_type(plan.clusters)
+        with clock.shares("score", len(members)) as scorings:
+            for (index, row), clustering in zip(members, solved, strict=True):
+                cell, labels = row.cell, clustering.labels[sources]
+                batch[index].record.arrays[clusters_name(cell)] = labels.astype(narrow)
+                cell.graph_score = score(labels)
+                self._score_against_classes(cell, labels)
+                found = np.count_nonzero(np.bincount(labels))
+                if found < plan.clusters:
+                    cell.note = f"found {found} clusters of the {plan.clusters} asked for"
+        clock.read()
+        shares = span.divided([one.work for one in solved])
+        for (_, row), share, scoring in zip(members, shares, scorings, strict=True):
+            row.spans, row.overheads = [share], [scoring, *preparing]
+
+    def _score_against_classes(self, cell: Cell, labels: np.ndarray) -> None:
+        if self._dataset.labels is not None:
+            table = agreement.contingency(self._dataset.labels, labels)
+            cell.accuracy = agreement.accuracy(table)
+            cell.nmi, cell.ari = agreement.nmi(table), agreement.ari(table)
+
+    @cached_property
+    def _scoring(self) -> tuple[graph_score.GraphScore, np.ndarray, list[Span]]:
+        """Return the graph score, the row whose cluster each row takes, and their cost."""
+        work = self.work.branch()
+        work.neighbors(1)
+        # A search at the grid's largest k is charged to the methods that need it.
+        searched = [] if self._own_largest_k else work.spans[1:]
+        with work.clock.span("score") as span:
+            score = graph_score.GraphScore.of(work, self._plan.clusters)
+            sources = cluster_sources(self.originals, self._plan.clusters)
+        return score, sources, [*searched, span]
+
+    def _add_times(self, fitted: _Fitted) -> None:
+        """Also work out what each setting would cost alone, and which parts of that are shares."""
+        task, spans = fitted.task, fitted.work.spans
+        seconds = dict(task.stored[0].fit_seconds) if task.stored else {}
+        for span in spans:
+            seconds[span.stage] = seconds.get(span.stage, 0.0) + span.seconds
+        for row in fitted.living() or fitted.record.rows:
+            row.cell.seconds_unshared = (
+                sum(seconds.values()) + sum(s.seconds for s in row.spans) or None
+            )
+            row.fit_seconds, row.spans = seconds, row.spans + spans
+            shared = {span.stage for span in row.spans if span.share}
+            if task.stored or row.asked_d != row.solved_d:
+                shared |= set(seconds) if task.stored else {"eigen", "fit"} & set(seconds)
+            if "neighbors" in seconds and row.cell.k != fitted.work.largest_k:
+                shared.add("neighbors")
+            row.cell.shared_stages = " ".join(stage for stage in STAGES if stage in shared)
+
+    @contextmanager
+    def _attempt(self, batch: Sequence[_Fitted]) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            self._backend.raise_if_lost(error)
+            for fitted in batch:
+                self._fail(fitted, error)
+
+    def _fail(self, fitted: _Fitted, error: Exception) -> None:
+        self._backend.raise_if_lost(error)
+        for row in fitted.living():
+            row.settled, row.cell.status, row.cell.note = False, "failed", describe_error(error)

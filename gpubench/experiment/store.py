@@ -1,0 +1,178 @@
+"""Every cell of a run, with its clusters and embedding.
+
+They live in SQLite, so a batch is stored whole or not at all. Rows are also held in memory, and
+arrays are not.
+"""
+
+import io
+import json
+import sqlite3
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from gpubench.experiment.tasks import Record, Row, apportion
+from gpubench.grid.cells import RAW, Cell
+from gpubench.methods import METHOD_NAMES
+from gpubench.stages.clock import Span
+
+_PIECE = 1 << 26  # bytes; SQLite takes no value of 1 GB
+_SCHEMA = """
+CREATE TABLE IF NOT EXISTS cells (place TEXT PRIMARY KEY, job INTEGER, row TEXT);
+CREATE TABLE IF NOT EXISTS arrays (name TEXT, piece INTEGER, content BLOB, UNIQUE (name, piece));
+CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY, value TEXT);
+"""
+
+
+class Store:
+    """A job is known by its place in its command's list: 0 for a sweep, then a number a half."""
+
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._database = database
+        database.executescript(_SCHEMA)
+        self.rows: dict[int, dict[tuple[str, int | None], Row]] = defaultdict(dict)
+        for job, text in database.execute("SELECT job, row FROM cells").fetchall():
+            row = _decoded(text)
+            self.rows[job][row.fit_key, row.asked_d] = row
+        # The last run's shares are fixed now, so that nothing added or dropped later moves them.
+        for job, rows in self.rows.items():
+            apportion(timed := [row for row in rows.values() if row.spans])
+            for row in timed:
+                row.spans, row.overheads = [], []
+            with database:
+                self._write(job, timed)
+
+    def add(self, job: int, records: Sequence[Record]) -> None:
+        rows = [row for record in records for row in record.rows]
+        self.rows[job] |= {(row.fit_key, row.asked_d): row for row in rows}
+        with self._changing():
+            self._write(job, rows)
+            for name, array in (item for record in records for item in record.arrays.items()):
+                content = memoryview(npy_bytes(array))
+                pieces = [
+                    (name, at, content[at : at + _PIECE]) for at in range(0, len(content), _PIECE)
+                ]
+                self._database.executemany("REPLACE INTO arrays VALUES (?, ?, ?)", pieces)
+
+    def update(self, job: int, rows: Sequence[Row]) -> None:
+        if rows:
+            with self._changing():
+                self._write(job, rows)
+
+    def forget(self, job: int, rows: Sequence[Row]) -> None:
+        """Their arrays go at the next `trim`."""
+        for row in rows:
+            del self.rows[job][row.fit_key, row.asked_d]
+        if rows:
+            with self._changing():
+                places = [(_place(job, row),) for row in rows]
+                self._database.executemany("DELETE FROM cells WHERE place = ?", places)
+
+    def table(self, job: int = 0) -> list[Row]:
+        """Return a job's rows in an order that does not depend on how the folder grew."""
+        rows, methods = list(self.rows[job].values()), self.fact("methods", {})
+        apportion(rows)
+        names = list(dict.fromkeys([RAW, *METHOD_NAMES, *methods]))
+        seen = defaultdict(set)
+        for row in self.rows[0].values():
+            for name, value in row.labels.items():
+                seen[row.cell.method, name].add(repr(value))
+        for row in rows:
+            cell, swept = row.cell, methods.get(row.cell.method, {}).get("swept", ())
+            own = {"k": cell.k, "n_neighbors": cell.k, "gamma": cell.gamma}  # they have columns
+            cell.params = {
+                name: value
+                for name, value in row.labels.items()
+                if name in swept
+                or (len(seen[cell.method, name]) > 1 and (own.get(name) or object()) != value)
+            }
+        columns = dict.fromkeys(name for row in rows for name in row.cell.scores)
+        for row in rows:
+            row.cell.scores = columns | row.cell.scores
+        return sorted(rows, key=lambda row: (names.index(row.cell.method), _order(row.cell)))
+
+    def array(self, name: str) -> np.ndarray | None:
+        return read_array(self._database, name)
+
+    def sizes(self) -> dict[str, int]:
+        query = "SELECT name, SUM(LENGTH(content)) FROM arrays GROUP BY name"
+        return dict(self._database.execute(query))
+
+    def trim(self, first: Sequence[Cell], budget: int) -> dict[str, int]:
+        """Keep embeddings within `budget` bytes: those of `first`, and then the best scored."""
+        cells = [row.cell for rows in self.rows.values() for row in rows.values()]
+        ranked = sorted(cells, key=lambda cell: -(cell.graph_score or 0))
+        sizes, kept, spent = self.sizes(), set(), 0
+        for name in (known := dict.fromkeys(cell.fit_id for cell in (*first, *ranked))):
+            if name in sizes and spent + sizes[name] <= budget:
+                kept.add(name)
+                spent += sizes[name]
+        gone = [
+            (name,)
+            for name in sizes
+            if name not in kept and (name in known or name.partition("/")[0] not in known)
+        ]
+        if gone:
+            with self._database:
+                self._database.executemany("DELETE FROM arrays WHERE name = ?", gone)
+            self._database.execute("VACUUM")
+        return {"budget_bytes": budget, "kept_bytes": spent}
+
+    def fact(self, name: str, default: Any = None) -> Any:
+        found = self._database.execute("SELECT value FROM facts WHERE name = ?", (name,)).fetchone()
+        return json.loads(found[0]) if found else default
+
+    def note(self, name: str, value: Any) -> None:
+        if value != self.fact(name):
+            with self._changing():
+                self._database.execute(
+                    "REPLACE INTO facts VALUES (?, ?)", (name, json.dumps(value))
+                )
+
+    @contextmanager
+    def _changing(self) -> Iterator[None]:
+        """One transaction. What was concluded from the store before it no longer holds."""
+        with self._database:
+            self._database.execute("DELETE FROM facts WHERE name = 'concluded'")
+            yield
+
+    def _write(self, job: int, rows: Iterable[Row]) -> None:
+        encoded = ((_place(job, row), job, json.dumps(row, default=vars)) for row in rows)
+        self._database.executemany("REPLACE INTO cells VALUES (?, ?, ?)", encoded)
+
+
+@contextmanager
+def temporary_store() -> Iterator[Store]:
+    with closing(sqlite3.connect("")) as database:
+        yield Store(database)
+
+
+def read_array(database: sqlite3.Connection, name: str) -> np.ndarray | None:
+    pieces = database.execute("SELECT content FROM arrays WHERE name = ? ORDER BY piece", (name,))
+    content = b"".join(piece for (piece,) in pieces)
+    return np.load(io.BytesIO(content)) if content else None
+
+
+def npy_bytes(array: np.ndarray) -> bytes:
+    stream = io.BytesIO()
+    np.save(stream, array)
+    return stream.getvalue()
+
+
+def _place(job: int, row: Row) -> str:
+    return f"{job} {row.fit_key} {row.asked_d}"
+
+
+def _decoded(text: str) -> Row:
+    row = json.loads(text)
+    spans = {name: [Span(**span) for span in row[name]] for name in ("spans", "overheads")}
+    return Row(**row | spans | {"cell": Cell(**row["cell"])})
+
+
+def _order(cell: Cell) -> list[tuple[Any, ...]]:
+    values = (cell.k or 0, *cell.params.values(), cell.gamma or 0, cell.d or 0)
+    return [(0, value) if isinstance(value, Real) else (1, str(value)) for value in values]

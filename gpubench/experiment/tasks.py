@@ -1,0 +1,85 @@
+"""What the loop hands out, and what comes back."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gpubench.grid.cells import Cell
+from gpubench.grid.plan import Fit
+from gpubench.stages.clock import STAGES, Span
+
+
+@dataclass
+class Row:
+    """A cell, with all that the store knows of it."""
+
+    cell: Cell
+    fit_key: str
+    asked_d: int | None
+    solved_d: int | None  # a nested method's fit serves every d up to this
+    labels: dict[str, Any]  # as in `Fit`
+    keywords: dict[str, Any]
+    settled: bool = True  # False after a failure or a lack of memory, which a rerun tries again
+    spans: list[Span] = field(default_factory=list)  # what running this setting takes
+    overheads: list[Span] = field(default_factory=list)  # what scoring it takes
+    fit_seconds: dict[str, float] = field(default_factory=dict)  # of its embedding, by stage
+    score_versions: dict[str, str] = field(default_factory=dict)
+
+
+class Task(NamedTuple):
+    """One embedding, and the cells to make of it."""
+
+    fit: Fit
+    dimensions: tuple[int | None, ...]
+    fit_id: str
+    # A row whose embedding is wide enough already, and that array or the function that reads it.
+    stored: tuple[Row, Any] | None = None
+
+    @property
+    def kind(self) -> tuple[str, int]:
+        """Tasks of one kind need the same memory."""
+        return self.fit.method, self.fit.landmarks
+
+    def loaded(self) -> "Task":
+        return self._replace(stored=(self.stored[0], self.stored[1]())) if self.stored else self
+
+    def blank(self, **columns: Any) -> "Record":
+        """Return its cells, dated now. Any status but `ok` leaves them to be tried again."""
+        fit, now = self.fit, datetime.now(UTC).isoformat(timespec="seconds")
+        solved = self.stored[0].solved_d if self.stored else self.dimensions[-1]
+        cells = {
+            d: fit.cell(d, measured_at=now, fit_id=self.fit_id, **columns) for d in self.dimensions
+        }
+        return Record(
+            [
+                Row(cell, fit.key, d, solved, fit.labels, fit.keywords, cell.status == "ok")
+                for d, cell in cells.items()
+            ],
+            {},
+        )
+
+
+class Record(NamedTuple):
+    rows: list[Row]
+    arrays: dict[str, np.ndarray]
+
+
+def clusters_name(cell: Cell) -> str:
+    """An embedding's own name is its `fit_id`."""
+    return f"{cell.fit_id}/{cell.d}"
+
+
+def apportion(rows: Iterable[Row]) -> None:
+    """Fill in the times of the rows that hold spans, dividing each span evenly among its users."""
+    timed = [row for row in rows if row.spans]
+    users = Counter(span.key for row in timed for span in (*row.spans, *row.overheads))
+    for row in timed:
+        shares: Counter[str] = Counter()
+        for span in (*row.spans, *row.overheads):
+            shares[span.stage] += span.seconds / users[span.key]  # type: ignore[assignment]
+        row.cell.stage_seconds = {stage: shares[stage] for stage in STAGES if stage in shares}
+        row.cell.seconds = sum(shares.values())

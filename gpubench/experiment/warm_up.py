@@ -1,0 +1,40 @@
+"""Compiling before the clock starts, by running our methods of the plan on a little data."""
+
+import copy
+import time
+from dataclasses import replace
+
+import numpy as np
+
+from gpubench.backends.base import Backend
+from gpubench.data.dataset import from_arrays
+from gpubench.experiment.runner import Runner
+from gpubench.experiment.tasks import Task
+from gpubench.grid.plan import Fit, Plan
+
+_ROWS = 112  # just enough for Lanczos
+_SMALL = {"k": 6, "gamma": 0.1, "landmarks": _ROWS}
+
+
+def warm_up(backend: Backend, plan: Plan, n: int) -> float:
+    """Load or compile what a sweep of n rows will run, and return the seconds that took."""
+    start = time.perf_counter()
+    backend.compile()
+    stand_in = copy.copy(backend)  # it shares the compiled kernels
+    if n > backend.dense_eigen_limit:
+        stand_in.dense_eigen_limit = 0
+    # Two far groups make the graph fall apart, so the joining code runs too.
+    groups = np.arange(_ROWS) % 2
+    X = np.random.default_rng(0).standard_normal((_ROWS, 3)) + 50 * groups[:, None]
+    fits = dict.fromkeys(
+        Fit.of(method, {name: _SMALL.get(name, value) for name, value in fit.changed.items()})
+        for fit in plan.fits[1:]
+        if not (method := plan.methods[fit.method]).version
+    )
+    settings = replace(plan.settings, n_init=1)
+    small = replace(plan, settings=settings, fits=(plan.fits[0], *fits), d=(2,), clusters=2)
+    with backend.in_use():
+        runner = Runner(stand_in, from_arrays(X, groups), small)
+        for fit in small.fits:
+            runner.run([Task(fit, small.dimensions(fit), "")])
+    return time.perf_counter() - start

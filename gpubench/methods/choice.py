@@ -1,0 +1,76 @@
+"""From what a user names or passes as `method`, to methods."""
+
+import inspect
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from importlib.metadata import entry_points
+from typing import Any
+
+from gpubench.errors import InputError
+from gpubench.methods import METHOD_NAMES, PAPER_METHODS, get_method
+from gpubench.methods.base import Method
+from gpubench.methods.outside import Fingerprint, import_object
+from gpubench.methods.transformer import transformer_method
+
+ENTRY_POINTS = "gpubench.methods"
+# Results use these words for other things.
+_RESERVED = (*METHOD_NAMES, "all", "raw", "knn", "kmeans", "geodesics", "sweep")
+
+
+def choose_methods(given: Any) -> dict[str, Method]:
+    """Return them by name: ours in their usual order, and then the others as given."""
+    methods: dict[str, Method] = {}
+    for method in _each(PAPER_METHODS if given is None else given):
+        if methods.setdefault(method.name, method).version != method.version:
+            raise InputError(
+                f"Two methods are called {method.name}. From Python, pass a dict that gives each "
+                "a name; or sweep one of them with --param."
+            )
+    if not methods:
+        raise InputError("method is empty; give at least one, or leave it out.")
+    return {name: methods[name] for name in (*METHOD_NAMES, *methods) if name in methods}
+
+
+def _each(given: Any, name: str | None = None) -> Iterator[Method]:
+    if isinstance(given, str):
+        for word in given.split(","):
+            yield from _named(word.strip(), name)
+    elif isinstance(given, Mapping):
+        for key, one in given.items():
+            yield from _each(one, str(key))
+    elif isinstance(given, Method) or hasattr(given, "fit") or not hasattr(given, "__iter__"):
+        if inspect.isclass(given):
+            yield _outside(name or given.__name__, given, given.__name__)
+        else:
+            own = given.title if isinstance(given, Method) else type(given).__name__
+            code = repr(given) if hasattr(given, "get_params") else "your_method"
+            yield _outside(name or own, given, " ".join(code.split()))
+    else:
+        for one in given:
+            yield from _each(one, name)
+
+
+def _named(word: str, name: str | None) -> list[Method]:
+    if word.lower() == "all":
+        return list(map(get_method, METHOD_NAMES))
+    if word.lower() in METHOD_NAMES:
+        ours = get_method(word.lower())
+        return [ours if name in (None, ours.name) else _outside(name or "", ours, repr(ours.name))]
+    if ":" in word:
+        found = import_object(word)
+        own = found.title if isinstance(found, Method) else word.split(":")[1].split(".")[-1]
+        return [_outside(name or own, found, repr(word))]
+    installed = entry_points(group=ENTRY_POINTS)
+    if word not in installed.names:
+        names = ", ".join([*METHOD_NAMES, *sorted(installed.names), "all"])
+        raise InputError(f"method is {word!r}; choose one of {names}, or give module:Class.")
+    entry = installed[word]
+    return [_outside(name or word, import_object(f"{entry.module}:{entry.attr}"), repr(word))]
+
+
+def _outside(name: str, given: Any, code: str) -> Method:
+    if name in _RESERVED or not name.strip() or not name.isprintable():
+        raise InputError(f"A method of yours cannot be called {name!r}; give it another name.")
+    method = given if isinstance(given, Method) else transformer_method(name, given)
+    mark = Fingerprint(given)
+    return replace(method, name=name, version=mark.text, code=code, modules=tuple(mark.own_modules))

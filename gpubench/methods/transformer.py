@@ -1,0 +1,113 @@
+"""Any scikit-learn-style transformer as a method. It runs on the host, once for each d."""
+
+import inspect
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy.sparse import issparse
+
+from gpubench.backends.base import Array, Backend
+from gpubench.backends.choice import host_backend
+from gpubench.data.matrix import on_host
+from gpubench.errors import InputError
+from gpubench.methods.base import Embedding, Method, Parameters
+from gpubench.methods.parameters import NEIGHBORS, Parameter
+from gpubench.stages.points import unit_frame
+from gpubench.stages.workspace import Workspace
+
+
+def transformer_method(name: str, template: Any) -> Method:
+    """`template` is a class, or an instance that is cloned for each fit."""
+    can_fit = hasattr(template, "fit_transform") or hasattr(template, "fit") & hasattr(
+        template, "transform"
+    )
+    if not can_fit or not (inspect.isclass(template) or hasattr(template, "get_params")):
+        raise InputError(
+            f"{name} is no method. Give a class with fit_transform, or with fit and transform, or "
+            "an instance of one that also has get_params."
+        )
+    defaults = _defaults(template)
+    dimensions, neighbors = _last(defaults, "n_components"), _last(defaults, "n_neighbors")
+    parameters = {key: Parameter(value) for key, value in defaults.items() if key != dimensions}
+    if neighbors:
+        owner = defaults.get(neighbors.rpartition("__")[0], template)
+        chosen = not inspect.isclass(owner) and defaults[neighbors] != _defaults(type(owner)).get(
+            "n_neighbors"
+        )
+        # An instance's own k stands until another is asked for.
+        parameters[neighbors] = replace(
+            NEIGHBORS, default=defaults[neighbors], grid=None if chosen else NEIGHBORS.grid
+        )
+    parameters |= {key: Parameter() for key in defaults if _is(key, "random_state")}
+    fit = partial(_fit, template, dimensions)
+    return Method(name, fit, parameters, takes_d=dimensions is not None, on_host=True)
+
+
+def _defaults(template: Any) -> dict[str, Any]:
+    if not inspect.isclass(template):
+        return template.get_params()
+    return {
+        name: None if one.default is one.empty else one.default
+        for name, one in inspect.signature(template).parameters.items()
+        if one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD)
+    }
+
+
+def _is(key: str, name: str) -> bool:
+    return key.rpartition("__")[2] == name
+
+
+def _last(defaults: dict[str, Any], name: str) -> str | None:
+    """The transformer's own parameter or else, as in a pipeline, that of its last step with one."""
+    return name if name in defaults else next((k for k in reversed(defaults) if _is(k, name)), None)
+
+
+def _fit(template: Any, dimensions: str | None, work: Workspace, given: Parameters) -> Embedding:
+    from sklearn.base import clone
+
+    values = {key: clone(value, safe=False) for key, value in given.changed.items()}
+    for key in _defaults(template):
+        if _is(key, "random_state"):
+            values.setdefault(key, given.seed % 2**32)
+    values |= {dimensions: given.d} if dimensions else {}
+    model: Any = (
+        template(**values) if inspect.isclass(template) else clone(template).set_params(**values)
+    )
+    with work.stage("fit"):
+        try:
+            if hasattr(model, "fit_transform"):
+                output = model.fit_transform(work.X)
+            else:
+                model.fit(work.X.copy())
+                output = model.transform(work.X)
+        except SystemExit as error:
+            raise RuntimeError(f"it called exit({error.code!r})") from error
+    embedded = _checked(output, work.n, given.d)
+    origin, exponent = unit_frame(embedded)
+
+    def transform(backend: Backend, X: np.ndarray) -> Array:
+        placed = _checked(model.transform(X.copy()), len(X), embedded.shape[1])
+        return backend.to_device(np.ldexp(placed - origin, -exponent))
+
+    host = host_backend()
+    return Embedding(
+        work.backend.to_device(np.ldexp(embedded - origin, -exponent).T),
+        np.empty(0),
+        exponent,
+        {"backend": host.name, "device": host.describe()["device"]},
+        (lambda: transform) if hasattr(model, "transform") else None,
+        original=embedded,
+    )
+
+
+def _checked(output: Any, n: int, d: int | None) -> np.ndarray:
+    array = np.array(output.toarray() if issparse(output) else on_host(output))
+    if array.ndim != 2 or array.shape != (n, d or array.shape[1] or 1):
+        raise ValueError(f"it returned the shape {array.shape}, where ({n}, {d or 'd'}) was due")
+    if array.dtype.kind not in "biuf":
+        raise ValueError(f"it returned values of type {array.dtype}, which are not real numbers")
+    if not np.isfinite(array).all():
+        raise ValueError("it returned NaN or infinite values")
+    return array if array.dtype == "float32" else array.astype("float64")

@@ -1,0 +1,63 @@
+"""The scores that `--score` adds. Each is a `function(X, embedding, clusters, labels)`."""
+
+import warnings
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gpubench.errors import InputError
+from gpubench.methods.outside import Fingerprint, import_object
+from gpubench.stages.points import in_unit_frame
+
+_FOLDS, _NEIGHBORS, _SILHOUETTE_ROWS = 5, 5, 5000
+
+
+class Score(NamedTuple):
+    function: Callable[..., Any]
+    version: str  # it changes when the function is edited
+
+
+def knn(X: np.ndarray, embedding: np.ndarray, clusters: np.ndarray, labels: np.ndarray) -> float:
+    """The share of labelled rows whose five nearest in the other folds vote for their class."""
+    from sklearn.model_selection import StratifiedKFold, cross_val_predict
+    from sklearn.neighbors import KNeighborsClassifier
+
+    rows, classes = in_unit_frame(embedding)[labels >= 0], labels[labels >= 0]
+    folds = StratifiedKFold(_FOLDS, shuffle=True, random_state=0)
+    with warnings.catch_warnings(action="ignore"):  # of a class with fewer rows than folds
+        votes = cross_val_predict(KNeighborsClassifier(_NEIGHBORS), rows, classes, cv=folds)
+    return float(np.mean(votes == classes))
+
+
+def silhouette(X: np.ndarray, embedding: np.ndarray, clusters: np.ndarray, labels: Any) -> float:
+    from sklearn.metrics import silhouette_score
+
+    rows = in_unit_frame(embedding)
+    return float(silhouette_score(rows, clusters, sample_size=_SILHOUETTE_ROWS, random_state=0))
+
+
+_OURS = {"knn": knn, "silhouette": silhouette}
+
+
+def choose_scores(given: Any, labelled: bool) -> dict[str, Score]:
+    """`given` is names, `module:function` or functions: one, several, or a dict by column."""
+    if isinstance(given, str):
+        given = [word.strip() for word in given.split(",")]
+    several = [given] if callable(given) else given or []
+    scores: dict[str, Score] = {}
+    for name, one in (
+        several.items() if isinstance(several, Mapping) else ((None, s) for s in several)
+    ):
+        if isinstance(one, str):
+            name = name or one.rpartition(":")[2].rpartition(".")[2]
+            one = import_object(one) if ":" in one else _OURS.get(one, one)
+        if not callable(one):
+            raise InputError(f"score is {one!r}; choose {', '.join(_OURS)} or module:function.")
+        if one is knn and not labelled:
+            raise InputError("The score knn needs labels, and the data has none.")
+        name = str(name or getattr(one, "__name__", type(one).__name__))
+        score = Score(one, Fingerprint(one).text)
+        if scores.setdefault(name, score).version != score.version:
+            raise InputError(f"Two scores are called {name}; pass a dict that names each.")
+    return scores
