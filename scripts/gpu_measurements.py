@@ -21,7 +21,6 @@ from gpubench.backends.cuda.backend import CudaBackend
 from gpubench.backends.cuda.nvml import watch
 from gpubench.data.synthetic import paper_shaped
 from gpubench.stages import audit
-from gpubench.stages.graph import connected_edges
 from gpubench.stages.tuner import Tuner, tuned_backend
 from gpubench.stages.workspace import Workspace
 from gpubench.timing.sampling import Policy, Samples, measure
@@ -223,7 +222,7 @@ class Bench:
 
     def _graph(self, n: int, k: int) -> csr_array:
         work = Workspace(self.gpu, paper_shaped(n).X, "float32")
-        edges, _ = connected_edges(self.gpu, work.points, work.neighbors(k), "float32")
+        edges = work.geodesics_request(k).problem.edges
         return CpuBackend().undirected(edges)
 
     def _paths_are_right(self, graph: csr_array, paths: Any) -> bool:

@@ -30,6 +30,7 @@ class Backend(Protocol):
     xp: Any
     audited: bool  # whether samples of its results are checked on the host
     dense_eigen_limit: int  # up to this n, the dense eigensolver goes before Lanczos
+    dense_eigen_copies: int  # the n x n matrices that it holds at once
     largest_dense_eigen: int  # past this n, it fails
     lanczos_block: int  # the vectors that a thin product handles at full speed
     side_by_side_limit: int  # up to this n, the fits of a batch run at once, a thread each
@@ -118,8 +119,8 @@ class Backend(Protocol):
         system gives values that are not finite.
         """
 
-    def sparse_operator(self, matrix: csr_array) -> Operator:
-        """Return the function `dense -> matrix @ dense`, in float64."""
+    def sparse_operator(self, matrix: csr_array, transposed: bool = False) -> Operator:
+        """Return `dense -> matrix @ dense` in float64, or that of a square matrix's transpose."""
 
     def sparse_gram(self, matrix: csr_array) -> Array:
         """Return `matrix.T @ matrix`, dense, for a square float64 matrix."""

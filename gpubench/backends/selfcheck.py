@@ -81,8 +81,9 @@ def _search(backend: Backend, dtype: str, algorithm: str) -> list[Array]:
 
 def _sparse_products(backend: Backend, dtype: str) -> list[Array]:
     matrix = csr_array(random_array((50, 50), density=0.7, random_state=0))
-    product = backend.sparse_operator(matrix)(backend.to_device(_normal(50, 7)))
-    return [product, backend.sparse_gram(matrix)]
+    dense = backend.to_device(_normal(50, 7))
+    products = (backend.sparse_operator(matrix, turned)(dense) for turned in (False, True))
+    return [*products, backend.sparse_gram(matrix)]
 
 
 def _local_systems(backend: Backend, dtype: str) -> list[Array]:

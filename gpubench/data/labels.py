@@ -54,6 +54,14 @@ def class_name(value: Any) -> str:
     return text if not whole else "0" if whole[1] == "-0" else whole[1]
 
 
+def _class_names(labels: np.ndarray) -> list[str]:
+    """Each row's. Whole numbers are spelled once for each class, which is far quicker."""
+    if labels.dtype.kind not in "iu":
+        return list(map(class_name, labels.tolist()))
+    distinct, places = np.unique(labels, return_inverse=True)
+    return named_labels(places, map(class_name, distinct.tolist())).tolist()
+
+
 def named_labels(codes: np.ndarray, class_names: Any) -> np.ndarray:
     """Return each row's class name, or a blank for the code -1."""
     return np.array([*class_names, ""], dtype=object)[codes]
@@ -66,7 +74,7 @@ def could_be_classes(values: np.ndarray) -> bool:
 
 def are_measurements(labels: np.ndarray) -> bool:
     """Say whether these are mostly distinct fractions, such as a regression target."""
-    fractions = {name for name in map(class_name, labels.tolist()) if _FRACTION.fullmatch(name)}
+    fractions = {name for name in set(_class_names(labels)) if _FRACTION.fullmatch(name)}
     return len(fractions) > min(len(labels) / 2, 20)
 
 
@@ -78,7 +86,7 @@ def encode_labels(labels: np.ndarray) -> tuple[np.ndarray | None, tuple[str, ...
             f"The labels are measurements ({examples}, ...), not classes. "
             "Give labels that name classes, or run without them (--labels none)."
         )
-    names = [class_name(value) for value in labels.tolist()]
+    names = _class_names(labels)
     classes = sorted(set(names) - BLANK_SPELLINGS, key=_natural_order)
     if not classes:
         return None, (), ["Every label is blank, so nothing is scored."]

@@ -21,7 +21,7 @@ from gpubench.data.spreadsheet import as_text
 from gpubench.errors import InputError
 from gpubench.experiment.folder import DATABASE, Folder
 from gpubench.experiment.provenance import FORMAT
-from gpubench.experiment.store import npy_bytes, read_array
+from gpubench.experiment.store import read_array
 from gpubench.experiment.tasks import clusters_name
 from gpubench.grid.cells import RAW, Cell, from_csv, short, to_csv
 from gpubench.stages.clock import STAGES
@@ -233,6 +233,12 @@ def _saved_array(file: Path, name: str) -> np.ndarray | None:
         raise InputError(
             f"Cannot read {file}: {error}. Another run may be writing to it."
         ) from error
+
+
+def npy_bytes(array: np.ndarray) -> bytes:
+    stream = io.BytesIO()
+    np.save(stream, array)
+    return stream.getvalue()
 
 
 def _clusters_csv(clusters: np.ndarray, dataset: Dataset) -> str:

@@ -4,7 +4,6 @@ They live in SQLite, so a batch is stored whole or not at all. Rows are also hel
 arrays are not.
 """
 
-import io
 import json
 import sqlite3
 from collections import defaultdict
@@ -23,7 +22,8 @@ from gpubench.stages.clock import Span
 _PIECE = 1 << 26  # bytes; SQLite takes no value of 1 GB
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS cells (place TEXT PRIMARY KEY, job INTEGER, row TEXT);
-CREATE TABLE IF NOT EXISTS arrays (name TEXT, piece INTEGER, content BLOB, UNIQUE (name, piece));
+CREATE TABLE IF NOT EXISTS arrays
+    (name TEXT, piece INTEGER, dtype TEXT, width INTEGER, content BLOB, UNIQUE (name, piece));
 CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY, value TEXT);
 """
 
@@ -52,11 +52,12 @@ class Store:
         with self._changing():
             self._write(job, rows)
             for name, array in (item for record in records for item in record.arrays.items()):
-                content = memoryview(npy_bytes(array))
+                content, width = array.ravel().data.cast("B"), sum(array.shape[1:])
                 pieces = [
-                    (name, at, content[at : at + _PIECE]) for at in range(0, len(content), _PIECE)
+                    (name, at, array.dtype.str, width, content[at : at + _PIECE])
+                    for at in range(0, len(content), _PIECE)
                 ]
-                self._database.executemany("REPLACE INTO arrays VALUES (?, ?, ?)", pieces)
+                self._database.executemany("REPLACE INTO arrays VALUES (?, ?, ?, ?, ?)", pieces)
 
     def update(self, job: int, rows: Sequence[Row]) -> None:
         if rows:
@@ -152,15 +153,11 @@ def temporary_store() -> Iterator[Store]:
 
 
 def read_array(database: sqlite3.Connection, name: str) -> np.ndarray | None:
-    pieces = database.execute("SELECT content FROM arrays WHERE name = ? ORDER BY piece", (name,))
-    content = b"".join(piece for (piece,) in pieces)
-    return np.load(io.BytesIO(content)) if content else None
-
-
-def npy_bytes(array: np.ndarray) -> bytes:
-    stream = io.BytesIO()
-    np.save(stream, array)
-    return stream.getvalue()
+    query = "SELECT dtype, width, content FROM arrays WHERE name = ? ORDER BY piece"
+    if not (pieces := database.execute(query, (name,)).fetchall()):
+        return None
+    array = np.concatenate([np.frombuffer(content, dtype) for dtype, _, content in pieces])
+    return array.reshape(-1, width) if (width := pieces[0][1]) else array
 
 
 def _place(job: int, row: Row) -> str:

@@ -3,6 +3,7 @@
 import copy
 import time
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -14,15 +15,18 @@ from gpubench.grid.plan import Fit, Plan
 
 _ROWS = 112  # just enough for Lanczos
 _SMALL = {"k": 6, "gamma": 0.1, "landmarks": _ROWS}
+_WARM: set[str] = set()  # what this process has run already
 
 
 def warm_up(backend: Backend, plan: Plan, n: int) -> float:
     """Load or compile what a sweep of n rows will run, and return the seconds that took."""
     start = time.perf_counter()
     backend.compile()
-    stand_in = copy.copy(backend)  # it shares the compiled kernels
+    stand_in: Any = copy.copy(backend)  # it shares the compiled kernels
     if n > backend.dense_eigen_limit:
         stand_in.dense_eigen_limit = 0
+    batched = [name for name in ("float32", "float64") if n in backend.subspace_sizes(name)]
+    stand_in.subspace_sizes = lambda dtype: range(2 * _ROWS * (np.dtype(dtype).name in batched))
     # Two far groups make the graph fall apart, so the joining code runs too.
     groups = np.arange(_ROWS) % 2
     X = np.random.default_rng(0).standard_normal((_ROWS, 3)) + 50 * groups[:, None]
@@ -33,8 +37,11 @@ def warm_up(backend: Backend, plan: Plan, n: int) -> float:
     )
     settings = replace(plan.settings, n_init=1)
     small = replace(plan, settings=settings, fits=(plan.fits[0], *fits), d=(2,), clusters=2)
-    with backend.in_use():
-        runner = Runner(stand_in, from_arrays(X, groups), small)
-        for fit in small.fits:
-            runner.run([Task(fit, small.dimensions(fit), "")])
+    where = backend.name, backend.choices(), stand_in.dense_eigen_limit, batched, settings.dtype
+    if (trial := repr([where, *(fit.key for fit in fits)])) not in _WARM:
+        with backend.in_use():
+            runner = Runner(stand_in, from_arrays(X, groups), small)
+            for fit in small.fits:
+                runner.run([Task(fit, small.dimensions(fit), "")])
+        _WARM.add(trial)
     return time.perf_counter() - start

@@ -49,7 +49,7 @@ class Embedding:
     def from_fetched(self, coordinates: np.ndarray) -> np.ndarray:
         if self.original is not None:
             return self.original
-        return np.ldexp(coordinates.T, self.exponent, order="C")
+        return np.ascontiguousarray(np.ldexp(coordinates, self.exponent).T)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,6 @@ from gpubench.backends.threads import thread_count
 from gpubench.memory import format_bytes
 from gpubench.methods.base import Method
 from gpubench.stages import lanczos, subspace
-from gpubench.stages.eigen import DENSE_COPIES
 
 
 class Demand(NamedTuple):
@@ -48,12 +47,11 @@ def capacity(backend: Backend, recipe: Method, demand: Demand, free: int | None 
     if sampled:
         matrix, solver = 0, (2 * n * pair_bytes + 12 * 8 * landmarks) * landmarks
     elif n <= backend.dense_eigen_limit or only_dense:
-        solver = DENSE_COPIES * n * n * max(pair_bytes, 8)
+        solver = backend.dense_eigen_copies * n * n * max(pair_bytes, 8)
     else:
         solver = 12 * n * lanczos.basis_size(d, block)
     if matrix and subspace.suits(backend, n, "float64" if pair_bytes > 4 else "float32", d):
-        # The stack of matrices, its copy while finished ones are dropped, and the blocks.
-        matrix = 4 * matrix + 10 * subspace.block_size(d) * n * pair_bytes
+        matrix += matrix + 10 * subspace.block_size(d) * n * pair_bytes  # a copy, and the blocks
     held = matrix + 6 * itemsize * n * d  # until the batch is clustered
     scratch = solver + 4 * min(backend.block_bytes, 8 * n * max(n, p))  # while the fit runs
     needed = held + scratch + 32 * n * p + 64 * n * k

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse import eye_array
-from scipy.sparse.csgraph import connected_components
 
 from gpubench.backends.base import Array, Backend
 from gpubench.methods.base import Embedding, Method, Parameters
@@ -29,7 +28,7 @@ def fit(work: Workspace, given: Parameters) -> Steps[Embedding]:
         weights = local_weights(backend, points.values, points.values, indices, given.reg)
     with work.stage("matrix"):
         W = neighbor_matrix(indices, weights, work.n)
-        components = connected_components(W, directed=False)[0]
+        components = int(work.components(given.k).max()) + 1
         misfit = eye_array(work.n, format="csr") - W
     values, vectors, solver, null_space = yield bottom_request(backend, misfit, given.d)
     return Embedding(

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse import diags_array
-from scipy.sparse.csgraph import connected_components
 
 from gpubench.backends.base import Array, Backend
 from gpubench.methods.base import Embedding, Method, Parameters
@@ -26,12 +25,13 @@ def fit(work: Workspace, given: Parameters) -> Embedding:
     with work.stage("graph"):
         one_sided = neighbor_matrix(indices, np.full(indices.shape, 0.5), work.n)
         W = one_sided + one_sided.T
-        count, component = connected_components(W, directed=False)
+        component = work.components(given.k)
         roots = np.sqrt(W.sum(axis=1))
         affinity = (diags_array(1 / roots) @ W @ diags_array(1 / roots)).tocsr()
     with work.stage("eigen"):
         values, vectors, solver = laplacian_eigenpairs(backend, affinity, roots, component, given.d)
         embedded = with_standard_signs(backend, vectors / backend.to_device(roots))
+    count = int(component.max()) + 1
     details = {"components": count, "null_space": count, "eigensolver": solver}
 
     def extension() -> Transform:

@@ -41,8 +41,7 @@ class GraphScore:
         second = first if second_view is None else second_view
         confirmed = (first[:, :, None] == second[:, None, :]).any(axis=2)
         rows, places = np.nonzero(confirmed | ~confirmed.any())
-        ends = np.array([rows, first[rows, places]])
-        self._sources, self._targets = ends.ravel(), ends[::-1].ravel()
+        self._sources, self._targets = rows, first[rows, places].astype(np.intp)
         self._clusters = clusters
 
     @classmethod
@@ -54,9 +53,14 @@ class GraphScore:
 
     def __call__(self, clusters: np.ndarray) -> float:
         count = max(self._clusters, int(clusters.max()) + 1)
-        at_source = clusters[self._sources].astype(np.int64)
-        codes = at_source * count + clusters[self._targets]
-        pairs = np.bincount(codes) if count <= 256 else np.unique(codes, return_counts=True)[1]
+        ends = [clusters.take(end).astype(np.int64) for end in (self._sources, self._targets)]
+        if count <= 256:  # each link counts in both directions
+            table = np.bincount(ends[0] * count + ends[1], minlength=count**2).reshape(count, count)
+            pairs = table + table.T
+            singles = pairs.sum(axis=0)
+        else:
+            singles = np.bincount(both := np.concatenate(ends))
+            pairs = np.unique(both * count + np.concatenate(ends[::-1]), return_counts=True)[1]
         # Sorted, so that the same clusters under other numbers tie to the last bit.
-        alone, together = entropy(np.sort(np.bincount(at_source))), entropy(np.sort(pairs))
+        alone, together = entropy(np.sort(singles)), entropy(np.sort(pairs, axis=None))
         return float(np.clip((2 * alone - together) / np.log(count), 0, 1))

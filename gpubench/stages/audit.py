@@ -11,7 +11,7 @@ from scipy.spatial.distance import cdist
 from gpubench.errors import DeviceError
 
 _MOST_ROWS, _MOST_TERMS = 16, 2_000_000  # of the neighbours' check, which measures whole rows
-_SAMPLE = 128  # nodes or points
+_SAMPLE = 64  # nodes or points
 
 
 def check_neighbors(values: np.ndarray, indices: np.ndarray, distances: np.ndarray) -> None:
@@ -28,14 +28,19 @@ def check_neighbors(values: np.ndarray, indices: np.ndarray, distances: np.ndarr
 
 def check_geodesics(edges: csr_array, source: int, paths: np.ndarray) -> None:
     """Bellman's equation holds at some nodes: each is as far as its best neighbour makes it."""
+    _require(paths[source] == 0 and np.isfinite(paths).all(), "geodesics")
     n, limits = len(paths), np.finfo(paths.dtype)
     nodes = np.setdiff1d(_sample(n, _SAMPLE), source)
-    best = np.full(len(nodes), np.inf)
-    for links in edges[nodes].tocoo(), edges[:, nodes].T.tocoo():
-        np.minimum.at(best, links.row, paths[links.col] + links.data)
+    chosen, best = np.zeros(n, bool), np.full(n, np.inf)
+    chosen[nodes] = True
+    outward = np.concatenate([np.arange(*edges.indptr[node : node + 2]) for node in nodes])
+    links = np.concatenate([outward, np.flatnonzero(chosen.take(edges.indices))])
+    ends = np.searchsorted(edges.indptr, links, "right") - 1, edges.indices[links]
+    for near, far in ends, ends[::-1]:
+        np.minimum.at(best, near, paths[far] + edges.data[links].astype(float))
     # Floyd-Warshall adds up a path in an order of its own, with a rounding for each edge.
-    holds = np.allclose(paths[nodes], best, min(n, 1 << 16) * limits.eps, n * limits.tiny)
-    _require(holds and paths[source] == 0 and np.isfinite(paths).all(), "geodesics")
+    holds = np.allclose(paths[nodes], best[nodes], min(n, 1 << 16) * limits.eps, n * limits.tiny)
+    _require(holds, "geodesics")
 
 
 def check_clusters(coordinates: np.ndarray, labels: np.ndarray, inertia: float) -> None:

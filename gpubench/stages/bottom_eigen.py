@@ -42,7 +42,7 @@ class _Problem:
     def __init__(self, backend: Backend, A: csr_array, count: int) -> None:
         self.backend, self.A, self.count, self.n = backend, A, count, A.shape[0]
         self.times_a = backend.sparse_operator(A)
-        self.times_transpose = backend.sparse_operator(A.T.tocsr())
+        self.times_transpose = backend.sparse_operator(A, transposed=True)
         # The largest diagonal entry is close enough.
         self.norm = float(np.bincount(A.indices, A.data**2).max())
 
@@ -54,6 +54,11 @@ class _Problem:
         gram = self.backend.sparse_gram(self.A)
         gram += lift / self.n
         return gram
+
+    def shifted_matrix(self) -> Array:
+        matrix = self.matrix(4 * self.norm)  # the trace puts most eigenvalues under that
+        matrix.ravel()[:: self.n + 1] += _BATCH_SHIFT * self.norm
+        return matrix
 
     def refined(self, span: Array) -> tuple[np.ndarray, Array]:
         """A's singular values resolve eigenvalues down to eps^2, where M itself stops at eps."""
@@ -97,16 +102,14 @@ def bottom_request(backend: Backend, A: csr_array, count: int) -> Request:
 
 
 def _bottom_together(backend: Backend, given: list[tuple[csr_array, int]]) -> list[BottomPairs]:
-    xp, n, count, problems = backend.xp, given[0][0].shape[0], given[0][1], []
-    factors = xp.empty((2, len(given), n, n))
-    for place, (A, _) in enumerate(given):
+    xp, count = backend.xp, given[0][1]
+    problems, products = [], []
+    for A, _ in given:  # the host prepares each while the device factors the last
         problems.append(problem := _Problem(backend, A, count))
-        matrix = problem.matrix(4 * problem.norm)  # the trace puts most eigenvalues under that
-        matrix.ravel()[:: n + 1] += _BATCH_SHIFT * problem.norm
-        factors[1, place] = backend.inverse_cholesky(matrix)
-        factors[0, place] = factors[1, place].T
-    spans = subspace.leading_spans(backend, list(factors), count, _RESIDUAL / 10, None)
-    del factors, matrix
+        inverse = backend.inverse_cholesky(problem.shifted_matrix())
+        products.append([inverse.T, inverse])
+    spans = subspace.leading_spans(backend, products, count, _RESIDUAL / 10, None)
+    del products, inverse
 
     def propose(place: int, span: Array) -> tuple[Array, ...]:
         images = problems[place].times_a(span.T)

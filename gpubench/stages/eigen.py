@@ -16,9 +16,6 @@ from gpubench.memory import format_bytes
 from gpubench.stages import lanczos, subspace
 from gpubench.stages.together import Request
 
-# The matrix, cuSOLVER's copy of it for the vectors, and a workspace of two more.
-DENSE_COPIES = 4
-
 
 class Eigenpairs(NamedTuple):
     values: np.ndarray  # (count,) float64
@@ -111,13 +108,8 @@ def top_request(backend: Backend, matrix: Symmetric, count: int) -> Request:
 def _top_together(backend: Backend, problems: list[tuple[Symmetric, int]]) -> list[Eigenpairs]:
     xp, (first, count) = backend.xp, problems[0]
     matrices, eps = [matrix for matrix, _ in problems], float(np.finfo(first.dtype).eps)
-    stack = xp.empty((len(matrices), first.n, first.n), first.dtype)
-    for place, matrix in enumerate(matrices):
-        stack[place] = matrix.dense()
-    spans = subspace.leading_spans(
-        backend, [stack], count, max(8 * eps, 1e-14), resolution(first.n, first.dtype)
-    )
-    del stack
+    tolerances = max(8 * eps, 1e-14), resolution(first.n, first.dtype)
+    spans = subspace.leading_spans(backend, [[one.dense()] for one in matrices], count, *tolerances)
 
     def propose(place: int, span: Array) -> tuple[Array, ...]:
         values, mixes = xp.linalg.eigh(matrices[place].apply(span) @ span.T)
@@ -189,7 +181,7 @@ def first_accurate(
 
     faults: list[str] = []
     for name, solve in solvers.items():
-        needed = DENSE_COPIES * n * n * np.dtype(dtype).itemsize
+        needed = backend.dense_eigen_copies * n * n * np.dtype(dtype).itemsize
         if name == "dense" and n > backend.largest_dense_eigen:
             faults.append(f"dense: it takes at most {backend.largest_dense_eigen:,} rows")
             continue

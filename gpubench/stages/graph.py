@@ -21,17 +21,21 @@ def neighbor_matrix(indices: np.ndarray, values: np.ndarray, n: int) -> csr_arra
     return csr_array((values.flatten(), indices.flatten(), starts), shape=(m, n))
 
 
+def find_components(neighbors: Neighbors) -> np.ndarray:
+    links = neighbor_matrix(*neighbors, len(neighbors.indices))
+    return connected_components(links, directed=False)[1]
+
+
 def connected_edges(
-    backend: Backend, points: Points, neighbors: Neighbors, dtype: Any
-) -> tuple[csr_array, int]:
-    """Return edge lengths, each in at least one direction, and how many components were joined.
+    backend: Backend, points: Points, neighbors: Neighbors, component: np.ndarray, dtype: Any
+) -> csr_array:
+    """Return edge lengths, each in at least one direction.
 
     Each pair of components is joined by its closest pair of points, as scikit-learn does.
     """
     n = len(neighbors.indices)
     edges = neighbor_matrix(neighbors.indices, neighbors.distances, n)
-    count, component = connected_components(edges, directed=False)
-    if count > 1:
+    if (count := int(component.max()) + 1) > 1:
         joining = f"joining each pair of the graph's {count:,} components"
         require_host_bytes(_BYTES_PER_BRIDGE * count**2 // 2, joining, "raise k")
         own, (bridge_ends, lengths) = edges.tocoo(), _bridges(backend, points.values, component)
@@ -39,7 +43,7 @@ def connected_edges(
         ends = np.hstack([own.coords, bridge_ends])
         edges = csr_array((np.concatenate([own.data, lengths]), ends), shape=(n, n))
     edges.data = edges.data.astype(dtype, copy=False)
-    return edges, count
+    return edges
 
 
 def _bridges(

@@ -1,4 +1,4 @@
-"""Chebyshev-filtered subspace iteration on a stack of matrices. Vectors are rows.
+"""Chebyshev-filtered subspace iteration on several matrices at once. Vectors are rows.
 
 It takes more arithmetic than Lanczos, but in few and large products, and the host looks only once
 a round. That suits a GPU while one matrix is too small to fill it.
@@ -11,8 +11,8 @@ ones: holding them in the block takes several times fewer steps than damping the
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import reduce
-from operator import matmul
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,7 @@ from gpubench.backends.base import Array, Backend
 
 _POWER_STEPS, _STEPS_A_ROUND, _MAX_ROUNDS = 3, 4, 16
 _SPARES = 2  # converged beyond the count, since the rows are not quite sorted
+_ROUNDING_ROOM = 8  # a residual this near to its limit that stops falling is rounding
 
 
 def block_size(count: int) -> int:
@@ -34,88 +35,108 @@ def suits(backend: Backend, n: int, dtype: Any, count: int) -> bool:
 
 def leading_spans(
     backend: Backend,
-    factors: Sequence[Array],
+    products: Sequence[Sequence[Array]],
     count: int,
     tolerance: float,
     negligible: float | None,
 ) -> list[Array | None]:
     """Return orthonormal rows that span each matrix's top `count` eigenvectors, or else None.
 
-    The (batch, n, n) `factors` multiply to the symmetric matrices. Eigenvalues under `negligible`
-    times the largest are not sought, and residuals are within `tolerance` of that largest. With
-    None there, each residual is within `tolerance` of its own eigenvalue.
+    Each symmetric matrix is given as the (n, n) factors that multiply to it. Eigenvalues under
+    `negligible` times the largest are not sought, and residuals are within `tolerance` of that
+    largest. With None there, each residual is within `tolerance` of its own eigenvalue.
     """
-    xp, (batch, n, _), dtype = backend.xp, factors[0].shape, factors[0].dtype
-    block, eps = block_size(count), float(np.finfo(dtype).eps)
+    xp, n, dtype = backend.xp, len(products[0][0]), products[0][0].dtype
+    block, members = block_size(count), list(range(len(products)))
+
+    def times(lefts: Array, rights: Sequence[Array]) -> Array:
+        """One by one, since how cuBLAS rounds a stack depends on the size of the batch."""
+        out = xp.empty((len(lefts), block, rights[0].shape[1]), dtype)
+        for left, right, product in zip(lefts, rights, out, strict=True):
+            left.dot(right, out=product)
+        return out
 
     def times_matrix(rows: Array) -> Array:
-        return reduce(matmul, factors, rows)
+        return reduce(times, zip(*(products[one] for one in members), strict=True), rows)
 
     def orthonormal_mix(rows: Array, shift: float = 0.0) -> Array:
-        grams = rows @ rows.transpose(0, 2, 1)
+        grams = times(rows, rows.transpose(0, 2, 1))
         if shift:
             grams.reshape(len(rows), -1)[:, :: block + 1] *= 1 + shift
         return backend.inverse_cholesky(grams)
 
-    rows = xp.empty((batch, block, n), dtype)
+    rows = xp.empty((len(members), block, n), dtype)
     rows[:] = backend.to_device(np.random.default_rng(0).random((block, n), "float32") - 0.5)
     for _ in range(_POWER_STEPS):
         rows = times_matrix(rows)
         # Until the rows are sorted they are nearly parallel, and a plain factor would not exist.
         for _ in range(2):
-            rows = orthonormal_mix(rows, 2 * block * eps) @ rows
+            rows = times(orthonormal_mix(rows, 2 * block * float(np.finfo(dtype).eps)), rows)
 
-    spans: list[Array | None] = [None] * batch
-    members, behind = np.arange(batch), xp.zeros(rows.shape, dtype)
+    spans: list[Array | None] = [None] * len(members)
+    progress = [_Progress(count, tolerance, negligible) for _ in members]
+    behind = xp.zeros(rows.shape, dtype)
     for rounds_left in reversed(range(_MAX_ROUNDS)):
         mix = orthonormal_mix(rows)
-        rows, behind = mix @ rows, mix @ behind
+        rows, behind = times(mix, rows), times(mix, behind)
         images = times_matrix(rows)
-        leaks = images - images @ rows.transpose(0, 2, 1) @ rows
+        leaks = images - times(times(images, rows.transpose(0, 2, 1)), rows)
         sums = ((one * images).sum(axis=2) for one in (rows, images))
         quotients, squares, leaked = backend.fetch(*sums, (leaks * leaks).sum(axis=2))
-        with np.errstate(all="ignore"):
-            outlooks = [
-                _outlook(*one, count, tolerance, negligible)
-                for one in zip(quotients, np.sqrt(squares), np.sqrt(leaked), strict=True)
-            ]
-        steps_needed, half_widths = np.array(outlooks).T
-        for place in np.flatnonzero(steps_needed == 0):
-            spans[members[place]] = rows[place].copy()
-        going = np.flatnonzero((steps_needed > 0) & (steps_needed <= rounds_left * _STEPS_A_ROUND))
-        if not len(going):
+        going = []
+        for place, member in enumerate(members):
+            measures = quotients[place], np.sqrt(squares[place]), np.sqrt(leaked[place])
+            with np.errstate(all="ignore"):
+                steps_needed = progress[member].steps_needed(*measures)
+            if steps_needed == 0:
+                spans[member] = rows[place].copy()
+            elif steps_needed <= rounds_left * _STEPS_A_ROUND:
+                going.append(place)
+        if not going:
             break
         if len(going) < len(members):
-            members, kept = members[going], backend.to_device(going)
-            rows, behind, images, *factors = (one[kept] for one in (rows, behind, images, *factors))
+            members, kept = [members[place] for place in going], backend.to_device(np.array(going))
+            rows, behind, images = rows[kept], behind[kept], images[kept]
 
-        scales = backend.to_device(2 / half_widths[going, None, None], dtype)
+        half_widths = np.array([progress[member].half_width for member in members])
+        scales = backend.to_device(2 / half_widths[:, None, None], dtype)
         for step in range(_STEPS_A_ROUND):
             ahead = (times_matrix(rows) if step else images) * scales - behind
             mix = orthonormal_mix(ahead)
-            rows, behind = mix @ ahead, mix @ rows
+            rows, behind = times(mix, ahead), times(mix, rows)
     return spans
 
 
-def _outlook(
-    quotients: np.ndarray,
-    sizes: np.ndarray,
-    residuals: np.ndarray,
-    count: int,
-    tolerance: float,
-    negligible: float | None,
-) -> tuple[float, float]:
-    """Return about how many more steps one matrix needs, or NaN, and its filter's half-width.
+@dataclass
+class _Progress:
+    """How one matrix is coming along."""
 
-    For each row y, these are y A y', |y A|, and the length of the part of y A outside the block.
-    """
-    floor = (negligible or 0) * sizes.max()
-    half_width = max(sizes.min(), floor / 4)
-    # A row's quotient is its size if its eigenvalue is positive, and minus that if it is negative.
-    positive_before = np.cumsum(np.r_[0, 1 + quotients / sizes][:-1]) / 2
-    wanted = (positive_before < count + _SPARES) & (sizes > floor / 2)
-    if wanted[-1] or not wanted.any() or not np.isfinite(residuals).all():
-        return np.nan, half_width
-    limits = tolerance * (sizes if negligible is None else sizes.max())
-    gains = np.log(np.maximum(residuals / limits, 1)) / np.arccosh(sizes / half_width)
-    return gains[wanted].max(), half_width
+    count: int
+    tolerance: float
+    negligible: float | None
+    half_width: float = 0.0  # of its filter
+    excess: float = np.inf  # of its worst residual over the limit
+
+    def steps_needed(
+        self, quotients: np.ndarray, sizes: np.ndarray, residuals: np.ndarray
+    ) -> float:
+        """Return an estimate, which is NaN if its eigenvectors do not fit in the block.
+
+        For each row y, these are y A y', |y A|, and the length of y A outside the block.
+        """
+        floor = (self.negligible or 0) * sizes.max()
+        # Rounded, since the last bits of a sum on a GPU depend on the size of the batch.
+        self.half_width = float(f"{max(sizes.min(), floor / 4):.1e}")
+        # A row's quotient is its size if its eigenvalue is positive, and minus that if negative.
+        positive_before = np.cumsum(np.r_[0, 1 + quotients / sizes][:-1]) / 2
+        wanted = (positive_before < self.count + _SPARES) & (sizes > floor / 2)
+        if wanted[-1] or not wanted.any() or not np.isfinite(residuals).all():
+            return np.nan
+        # A long sum also rounds in proportion to its own size.
+        limits = self.tolerance * (sizes if self.negligible is None else sizes.max())
+        excess = (residuals / (limits + sizes * (self.negligible or 0) / 4))[wanted]
+        before, self.excess = self.excess, excess.max()
+        if before / 1.5 < self.excess < _ROUNDING_ROOM:
+            return 0
+        rates = np.arccosh(sizes[wanted] / min(sizes.min(), self.half_width))
+        return (np.log(np.maximum(excess, 1)) / rates).max()

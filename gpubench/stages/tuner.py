@@ -9,14 +9,13 @@ from typing import Any
 import numpy as np
 from scipy.sparse import eye_array
 
-from gpubench.backends.base import Graph
 from gpubench.backends.choice import Choice, choose_backend
 from gpubench.backends.cuda.backend import CudaBackend
 from gpubench.backends.cuda.tuning import DEFAULT_TUNING, TEAMS, TILES, Tuning
 from gpubench.data.synthetic import paper_shaped
 from gpubench.stages.bottom_eigen import bottom_request
 from gpubench.stages.eigen import Symmetric, top_request
-from gpubench.stages.graph import connected_edges, neighbor_matrix
+from gpubench.stages.graph import neighbor_matrix
 from gpubench.stages.local_weights import local_weights
 from gpubench.stages.workspace import Workspace
 
@@ -36,7 +35,7 @@ class Tuner:
     sources: int = 2048
     eigen_rows: tuple[int, ...] = (2048, 4096, 8192)
     eigenpairs: int = 100
-    budget: float = 10.0  # seconds for the eigensolvers, whose float64 is slow on most cards
+    budget: float = 1.5  # seconds for the eigensolvers, whose float64 is slow on most cards
     now: Callable[[], float] = time.perf_counter
 
     def measure(self) -> Tuning | None:
@@ -55,7 +54,12 @@ class Tuner:
                 self._workspace.cache_clear()
 
     def _with_geodesics(self, tuning: Tuning) -> Tuning:
-        dense, sparse = self._graph(self.dense_rows), self._graph(self.sparse_rows)
+        dense = self._workspace(self.dense_rows).graph(_K)
+        # Bellman-Ford wins where paths have few steps, and loses badly on a thin manifold.
+        plane = Workspace(
+            self._gpu, np.random.default_rng(0).random((self.sparse_rows, 2)), "float32"
+        )
+        sparse = [work.graph(_K) for work in (self._workspace(self.sparse_rows), plane)]
         points = self._workspace(self.dense_rows).points.values.astype("float32")
         sources = np.linspace(0, self.sparse_rows - 1, self.sources).astype(int)
 
@@ -70,7 +74,7 @@ class Tuner:
 
         @cache
         def search(tuning: Tuning) -> float:
-            paths = partial(CudaBackend(tuning).geodesics, [sparse], tuning.sparse_geodesics)
+            paths = partial(CudaBackend(tuning).geodesics, sparse, tuning.sparse_geodesics)
             return self._seconds(partial(paths, sources))
 
         tiles = (replace(tuning, patch=patch, slice_bytes=size) for patch, size in TILES)
@@ -82,17 +86,22 @@ class Tuner:
         by_bellman_ford = replace(by_dijkstra, sparse_geodesics="bellman-ford")
         default = replace(by_dijkstra, sparse_geodesics=tuning.sparse_geodesics)
         tuning = _quickest(default, (by_dijkstra, by_bellman_ford), search)
-        density = rate / (search(tuning) / (self.sources * len(sparse.data)))
+        density = rate / (search(tuning) / (self.sources * sum(len(one.data) for one in sparse)))
         return replace(tuning, floyd_warshall_density=float(f"{density:.1g}"))
 
     def _with_eigensolvers(self, tuning: Tuning) -> Tuning:
-        deadline, seconds = self.now() + self.budget, cache(self._eigen_seconds)
+        spent = [0.0]  # in the solvers themselves, since compiling says nothing about the card
+
+        @cache
+        def seconds(solver: str, n: int, dtype: str) -> float:
+            spent.append(self._eigen_seconds(solver, n, dtype))
+            return spent[-1]
 
         def limit(default: int, wins: Callable[[int], bool]) -> int:
             """Return the n up to which a solver wins: about halfway to the size where it lost."""
             reached = self.eigen_rows[0] // 2
             for n in self.eigen_rows:
-                if self.now() > deadline:
+                if sum(spent) > self.budget:
                     return max(reached, default)
                 if not wins(n):
                     break
@@ -142,11 +151,6 @@ class Tuner:
         # The first size loads the solver's kernels for the others too.
         runs = 2 if n == self.eigen_rows[0] else 1
         return self._seconds(partial(request.solve, gpu, problems), runs) / len(problems)
-
-    def _graph(self, n: int) -> Graph:
-        work = self._workspace(n)
-        edges, _ = connected_edges(self._gpu, work.points, work.neighbors(_K), "float32")
-        return self._gpu.undirected(edges)
 
     def _seconds(self, work: Callable[[], Any], runs: int = 3) -> float:
         """The shortest run, which leaves out compiling."""

@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 from gpubench.backends.base import Array, Backend, Graph
 from gpubench.stages import audit
 from gpubench.stages.clock import Clock, Span
-from gpubench.stages.graph import connected_edges
+from gpubench.stages.graph import connected_edges, find_components
 from gpubench.stages.neighbors import Neighbors, nearest_others
 from gpubench.stages.points import Points, in_units
 from gpubench.stages.together import Request, Result, Steps
@@ -45,6 +45,7 @@ class Workspace:
         self.X, (self.n, self.p), self.largest_k = X, X.shape, largest_k
         self.clock = Clock(backend)
         self.spans: list[Span] = []
+        self._connected_at: list[int] = []
         self._shared: dict[Any, tuple[Any, Span]] = {}
 
     def branch(self) -> "Workspace":
@@ -92,22 +93,35 @@ class Workspace:
 
         return self._once("neighbors", largest, search).first(k)
 
+    def components(self, k: int) -> np.ndarray:
+        """Number each row's component. A graph that is connected stays so at any larger k."""
+        if k >= min(self._connected_at, default=self.n):
+            return np.zeros(self.n, np.int32)
+        component = find_components(self.neighbors(k))
+        if not component.any():
+            self._connected_at.append(k)
+        return component
+
     def geodesics(
         self, k: int, sources: np.ndarray | None = None, algorithm: str = "auto"
     ) -> Geodesics:
         """Return the shortest paths from some rows, or by default from all."""
         return self.answer(self.geodesics_request(k, sources, algorithm))
 
+    def graph(self, k: int) -> Graph:
+        return self.geodesics_request(k).problem.graph
+
     def geodesics_request(
         self, k: int, sources: np.ndarray | None = None, algorithm: str = "auto"
     ) -> Request:
         points, neighbors = self.points, self.neighbors(k)
         with self.stage("graph"):
-            edges, components = connected_edges(self.backend, points, neighbors, self.dtype)
+            component = self.components(k)
+            edges = connected_edges(self.backend, points, neighbors, component, self.dtype)
             graph = self.backend.undirected(edges)
         if algorithm == "auto":
             algorithm = self.backend.choose_geodesics(graph, all_pairs=sources is None)
-        search = _Search(edges, graph, components, algorithm, sources)
+        search = _Search(edges, graph, int(component.max()) + 1, algorithm, sources)
         return Request("geodesics", _search, search, algorithm == _BATCHED or None)
 
     def _once(self, stage: str, size: int, compute: Callable[[], Any]) -> Any:

@@ -12,7 +12,6 @@ from gpubench.backends.choice import host_backend
 from gpubench.experiment.runner import raw_coordinates
 from gpubench.methods import get_method
 from gpubench.methods.capacity import Demand, capacity
-from gpubench.stages.graph import connected_edges
 from gpubench.stages.kmeans import Problem, cluster
 from gpubench.stages.neighbors import Neighbors
 from gpubench.stages.workspace import Workspace
@@ -53,8 +52,7 @@ class Reference:
 
     @cached_property
     def graph(self) -> csr_array:
-        edges, _ = connected_edges(self._backend, self._work.points, self._neighbors, "float64")
-        return self._backend.undirected(edges)
+        return self._work.graph(self._case.k)
 
     def check(self, method: str, answer: Answer, backend: Backend) -> Agreement:
         """Check the output of any line but a sweep."""

@@ -65,6 +65,13 @@ def test_a_wrong_span_is_redone(monkeypatch, spoil):
     )
 
 
+def test_rounding_that_keeps_a_residual_from_its_limit_ends_the_iteration():
+    matrix = with_spectrum(LIKE_ISOMAP).astype("float32")
+    (span,) = subspace.leading_spans(CpuBackend(), [[matrix]], 20, 3e-8, 1e-9)
+    values = np.linalg.eigvalsh(span @ matrix @ span.T)[::-1]
+    assert_close(values[:20], LIKE_ISOMAP[:20], 1e-6)
+
+
 @given(st.integers(1, 60), st.floats(0.3, 3), st.floats(0, 2))
 def test_any_rate_of_decay_beside_any_negative_part(count, power, negative):
     positive = np.arange(1, 211) ** -power

@@ -33,8 +33,8 @@ def test_every_measurement_runs_and_a_tie_keeps_the_defaults(cuda, monkeypatch):
     assert tuning.measured
     kept = ("patch", "slice_bytes", "team", "sparse_geodesics")
     assert all(getattr(tuning, name) == getattr(DEFAULT_TUNING, name) for name in kept)
-    # With equal times: 3 sources x 1,500 edges, against 40^3 relaxations.
-    assert tuning.floyd_warshall_density == 0.07
+    # With equal times: 3 sources x 3,000 edges, against 40^3 relaxations.
+    assert tuning.floyd_warshall_density == 0.1
 
 
 @pytest.mark.parametrize(("cost", "winner"), [(0.95, DEFAULT_TUNING), (0.8, TUNED)])

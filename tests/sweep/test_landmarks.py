@@ -67,9 +67,9 @@ def test_no_step_holds_an_n_by_n_matrix(monkeypatch):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"landmarks": 301}, "301 landmarks is more than the 300 rows"),
+        ({"landmarks": 301}, "landmarks = 301 is too large for 300 rows"),
         ({"landmarks": 1}, "landmarks is 1"),
-        ({"landmarks": 50, "method": "lle", "gamma": None}, "do not apply to lle"),
+        ({"landmarks": 50, "method": "lle", "gamma": None}, "does not apply to lle"),
         ({"landmarks": 50, "geodesics": "floyd-warshall"}, "holds all n x n paths"),
     ],
 )

@@ -35,7 +35,7 @@ def test_a_run_saves_its_three_files_and_prints_plain_text(tmp_path, capsys):
     assert "<html" in (tmp_path / "out/report.html").read_text("utf-8")
     assert results.to_csv(result.timings) == (tmp_path / "out/timings.csv").read_text("utf-8")
     assert (result.run["format"], result.run["command"], result.run["complete"]) == (
-        1,
+        2,
         "compare",
         True,
     )

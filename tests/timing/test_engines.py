@@ -70,8 +70,8 @@ def test_both_baselines_give_the_cells_of_our_sweep():
     case = small_job([], [60], data, **options).largest
     ours = gpubench.sweep(data.X, data.labels, backend="cpu", **options).cells
     for baseline in baselines.loop, baselines.careful:
-        cells = baseline(case.dataset, case.plan)
-        assert [(cell.fit, cell.d) for cell in cells] == [(cell.fit, cell.d) for cell in ours]
+        cells = [cell for cell, _ in baseline(case.dataset, case.plan)]
+        assert [cell.key for cell in cells] == [cell.key for cell in ours]
         assert [c.accuracy for c in cells] == pytest.approx([c.accuracy for c in ours], abs=0.05)
 
 

@@ -58,7 +58,7 @@ def test_a_sweep_that_clusters_at_random_does_not_agree(monkeypatch):
     real, random = baselines.careful, np.random.default_rng(0)
 
     def shuffled(*given):
-        return [one._replace(clusters=random.permutation(one.clusters)) for one in real(*given)]
+        return [(cell, random.permutation(clusters)) for cell, clusters in real(*given)]
 
     monkeypatch.setattr(baselines, "careful", shuffled)
     rows = by_key(small_job(method="pca", k=None, d=[2, 3, 4], clusters=4).run())

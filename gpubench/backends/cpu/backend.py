@@ -36,6 +36,7 @@ class CpuBackend:
     xp: Any = np
     audited = False
     dense_eigen_limit = 400
+    dense_eigen_copies = 4
     largest_dense_eigen = sys.maxsize
     lanczos_block = 8
     side_by_side_limit = 4000  # past this, one fit keeps the cores and the memory bus busy
@@ -110,8 +111,8 @@ class CpuBackend:
         starts = np.arange(graphs[0].shape[0]) if sources is None else sources
         return [geodesics.ALGORITHMS[algorithm](graph, starts) for graph in graphs]
 
-    def sparse_operator(self, matrix: csr_array) -> Operator:
-        return matrix.dot
+    def sparse_operator(self, matrix: csr_array, transposed: bool = False) -> Operator:
+        return (matrix.T.tocsr() if transposed else matrix).dot
 
     def inverse_cholesky(self, matrices: Array) -> Array:
         inverses = np.full_like(matrices, np.nan)

@@ -23,6 +23,7 @@ class CudaBackend:
 
     name = "cuda"
     audited = True
+    dense_eigen_copies = 6  # the matrix, its vectors, and a workspace of four more
     largest_dense_eigen = linalg.LARGEST_EIGH
     lanczos_block = 16
     side_by_side_limit = 0
@@ -168,8 +169,8 @@ class CudaBackend:
     def solve_local(self, queries: Array, points: Array, listed: Array, reg: float) -> Array:
         return linalg.solve_local(self.xp, queries, points, listed, reg)
 
-    def sparse_operator(self, matrix: csr_array) -> Operator:
-        return sparse.sparse_operator(self.launch, matrix)
+    def sparse_operator(self, matrix: csr_array, transposed: bool = False) -> Operator:
+        return sparse.sparse_operator(self.launch, matrix, transposed)
 
     def sparse_gram(self, matrix: csr_array) -> Array:
         return sparse.gram_rows(self.launch, matrix)(0, matrix.shape[0])

@@ -3,6 +3,7 @@
 import hashlib
 import re
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from gpubench.backends.cuda.tuning import DEFAULT_TUNING, Tuning
@@ -72,6 +73,7 @@ def all_instances(tuning: Tuning = DEFAULT_TUNING) -> set[str]:
     return {name for file in FILES for name in instances(file, tuning)}
 
 
+@cache
 def kernel_folder() -> Path:
     """A wheel carries the kernels inside the package; a checkout has them beside it."""
     package = Path(__file__).resolve().parents[2]
@@ -80,12 +82,13 @@ def kernel_folder() -> Path:
 
 def source(file: str) -> str:
     """Return the file with its headers pasted in, so that CuPy's cache sees a header change."""
-    lines = [f'#line 1 "{file}"']
     text = (kernel_folder() / file).read_text(encoding="utf-8")
-    for number, line in enumerate(text.splitlines(), start=1):
-        header = re.fullmatch(r'#include "(.+)"', line)
-        lines += [source(header[1]), f'#line {number + 1} "{file}"'] if header else [line]
-    return "\n".join(lines) + "\n"
+
+    def pasted(include: re.Match[str]) -> str:
+        next_line = text.count("\n", 0, include.end()) + 2
+        return f'{source(include[1])}#line {next_line} "{file}"'
+
+    return f'#line 1 "{file}"\n' + re.sub(r'#include "(.+)"', pasted, text)
 
 
 def source_digest() -> str:

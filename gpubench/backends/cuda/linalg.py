@@ -7,7 +7,7 @@ import numpy as np
 
 from gpubench.backends.base import Array, Operator
 
-LARGEST_EIGH = 23_000  # past this, cuSOLVER's workspace size overflows
+LARGEST_EIGH = 23_000  # some releases of cuSOLVER are reported to fail past this
 PANEL_ROWS = 2048
 _LARGEST_BATCH = 65_535  # some of the libraries' batched routines put the batch on a grid's y axis
 

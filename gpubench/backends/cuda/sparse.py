@@ -1,7 +1,7 @@
 """Sparse matrices on the device, and the launchers for sparse.cu."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -34,8 +34,8 @@ def undirected(launch: Launcher, edges: csr_array) -> DeviceCsr:
     """There is room for every edge twice, so the host need not wait for their count."""
     xp, n, count = launch.xp, edges.shape[0], len(edges.data)
     _require_int32(2 * count)
-    starts, targets, lengths = upload(launch, edges)
-    sources = xp.searchsorted(starts, xp.arange(count, dtype="int32"), side="right") - 1
+    _, targets, lengths = one_way = upload(launch, edges)
+    sources = _rows(xp, one_way)
     pairs = xp.concatenate([sources * n + targets, targets.astype("int64") * n + sources])
     order = xp.argsort(pairs)
     pairs = pairs[order]
@@ -53,8 +53,9 @@ def undirected(launch: Launcher, edges: csr_array) -> DeviceCsr:
     return union
 
 
-def sparse_operator(launch: Launcher, matrix: csr_array) -> Operator:
+def sparse_operator(launch: Launcher, matrix: csr_array, transposed: bool = False) -> Operator:
     parts = upload(launch, matrix)
+    parts = _transposed(launch.xp, parts) if transposed else parts
     rows, columns = matrix.shape
     cost = THREADS * matrix.nnz / rows * SCATTERED
 
@@ -72,7 +73,8 @@ def gram_rows(launch: Launcher, matrix: csr_array) -> Callable[[int, int], Array
     """Return the function that gives the rows from `start` to `stop` of `matrix.T @ matrix`."""
     n, warps = matrix.shape[0], THREADS // WARP
     require_shape(matrix, n, n)
-    parts, (starts, *transposed) = upload(launch, matrix), upload(launch, matrix.T.tocsr())
+    parts = upload(launch, matrix)
+    starts, *transposed = _transposed(launch.xp, parts)
     cost = warps * np.square(matrix.nnz / n) * 2 * SCATTERED
 
     def rows(start: int, stop: int) -> Array:
@@ -83,6 +85,18 @@ def gram_rows(launch: Launcher, matrix: csr_array) -> Callable[[int, int], Array
         return out
 
     return rows
+
+
+def _rows(xp: Any, matrix: DeviceCsr) -> Array:
+    """Each entry's row, as int64."""
+    return xp.searchsorted(matrix.indptr, xp.arange(len(matrix.data), dtype="int32"), "right") - 1
+
+
+def _transposed(xp: Any, square: DeviceCsr) -> DeviceCsr:
+    order = xp.argsort(square.indices)  # CuPy's sort is stable
+    starts = xp.searchsorted(square.indices[order], xp.arange(len(square.indptr), dtype="int32"))
+    columns = _rows(xp, square)[order]
+    return DeviceCsr(starts.astype("int32"), columns.astype("int32"), square.data[order])
 
 
 def _require_int32(edges: int) -> None:

@@ -13,7 +13,7 @@ class Tuning:
     patch: int = 8  # a thread's register tile is patch x patch
     slice_bytes: int = 128  # how much of a row goes through shared memory at a time
     team: int = 8  # lanes that share one node's edges in Dijkstra
-    sparse_geodesics: str = "bellman-ford"
+    sparse_geodesics: str = "dijkstra"
     floyd_warshall_density: float = 1 / 200  # it runs from this share of n^2 edges up
     dense_eigen_limit: int = 2500  # up to this n, the dense solver goes before Lanczos
     subspace_limit_float32: int = 8000  # up to this n, subspace iteration goes before both

@@ -18,7 +18,6 @@ from gpubench.experiment.store import temporary_store
 from gpubench.experiment.warm_up import warm_up
 from gpubench.grid.job import Job
 from gpubench.methods.capacity import Demand, capacity
-from gpubench.stages.graph import connected_edges
 from gpubench.stages.kmeans import Problem, cluster
 from gpubench.stages.workspace import Workspace
 from gpubench.timing.cases import Case
@@ -99,9 +98,7 @@ class OwnEngine:
     def _geodesics(self, case: Case, algorithm: str) -> Work:
         """From the graph to the matrix, both on the device, as in Isomap."""
         self._require_room("isomap", case, case.k, case.d)
-        work = self._workspace(case)
-        edges, _ = connected_edges(self.backend, work.points, work.neighbors(case.k), work.dtype)
-        graph = self.backend.undirected(edges)
+        graph = self._workspace(case).graph(case.k)
         scipy = self.backend.name == "cpu" and algorithm != "bellman-ford"
         title = f"{algorithm} (SciPy, 1 thread, float64)" if scipy else algorithm
         return lambda: Answer(self.backend.geodesics([graph], algorithm)[0], title)
