@@ -39,7 +39,8 @@ def read_measurements(output: str) -> list[Row]:
 
 def read_tests(output: str) -> list[Row]:
     """Read pytest's running lines, which are there even if it was stopped."""
-    outcomes = re.findall(r"^(tests/.+?) (PASSED|FAILED|ERROR|SKIPPED)\b", output, re.MULTILINE)
+    lines = re.findall(r"\] (PASSED|FAILED|ERROR|SKIPPED) (tests/.+?) *$", output, re.MULTILINE)
+    outcomes = [(name, word) for word, name in lines]
     counts = {word: sum(seen == word for _, seen in outcomes) for word in ("PASSED", "SKIPPED")}
     failures = [name for name, word in outcomes if word not in counts]
     note = f"{counts['PASSED']} passed, {len(failures)} failed, {counts['SKIPPED']} skipped"
@@ -51,22 +52,21 @@ def _measuring(name: str, seconds: float) -> Step:
     return Step(name, ["-m", "scripts.gpu_measurements", name], seconds, read_measurements)
 
 
-def _testing(name: str, seconds: float, *paths: str) -> Step:
-    options = ["-m", "gpu", "-v", "-rf", "--tb=short", "--color=no", "-p", "no:cacheprovider"]
-    return Step(name, ["-m", "pytest", *options, *paths], seconds, read_tests)
-
-
+# The tests mostly compile and wait on small launches, so several processes share the card.
+_TESTS = [
+    *("-m", "pytest", "-m", "gpu", "-n", "auto", "--maxprocesses=12", "-v", "-rf", "--tb=short"),
+    *("--color=no", "-p", "no:cacheprovider", "tests", "--ignore=tests/data"),
+]
 STEPS = (
     _measuring("card", 30),
-    _measuring("self-check", 90),
-    _testing("kernel-tests", 90, "tests/kernels"),
+    _measuring("self-check", 120),
+    Step("tests", _TESTS, 150, read_tests),
+    _measuring("sweep", 90),
+    _measuring("large", 150),
     _measuring("neighbors", 30),
     _measuring("geodesics", 40),
     _measuring("sparse", 20),
     _measuring("kmeans", 30),
-    _measuring("sweep", 90),
-    _measuring("large", 120),
-    _testing("other-tests", 150, "tests", "--ignore=tests/kernels", "--ignore=tests/data"),
 )
 
 

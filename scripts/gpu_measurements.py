@@ -5,7 +5,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 from unittest import mock
@@ -149,7 +149,8 @@ class Bench:
         run = partial(gpubench.sweep, data.X, data.labels, **dict(self.sizes.grid))
 
         def compare() -> Row:
-            timed = [self._time(partial(run, backend=name)) for name in ("cuda", "cpu")]
+            patient = replace(self.sizes.policy, budget=8.0)
+            timed = [self._time(partial(run, backend=name), patient) for name in ("cuda", "cpu")]
             gpu, cpu = (one.output for one in timed)
             gaps = [
                 abs(ours.accuracy - theirs.accuracy)

@@ -75,10 +75,12 @@ def test_steps_past_the_deadline_are_named_not_run():
 
 
 def test_tests_that_fail_or_all_skip_are_a_fault():
-    (row,) = read_tests("tests/a.py::x[two words] PASSED [ 50%]\ntests/a.py::y FAILED [100%]\n")
+    (row,) = read_tests(
+        "[gw0] [ 50%] PASSED tests/a.py::x[a b] \n[gw1] [100%] FAILED tests/a.py::y \n"
+    )
     assert (row["status"], row["failures"]) == ("failed", ["tests/a.py::y"])
-    assert read_tests("tests/a.py::x SKIPPED (no GPU)")[0]["status"] == "failed"
-    assert read_tests("tests/a.py::x PASSED")[0]["status"] == "ok"
+    assert read_tests("[gw0] [100%] SKIPPED tests/a.py::x")[0]["status"] == "failed"
+    assert read_tests("[gw0] [100%] PASSED tests/a.py::x")[0]["status"] == "ok"
 
 
 def test_with_no_gpu_it_says_so_and_saves_nothing(tmp_path, capsys):
