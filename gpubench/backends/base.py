@@ -31,6 +31,7 @@ class Backend(Protocol):
     audited: bool  # whether samples of its results are checked on the host
     dense_eigen_limit: int  # up to this n, the dense eigensolver goes before Lanczos
     dense_eigen_copies: int  # the n x n matrices that it holds at once
+    edge_bytes: int  # at the peak, for each edge of a graph of neighbours
     largest_dense_eigen: int  # past this n, it fails
     lanczos_block: int  # the vectors that a thin product handles at full speed
     side_by_side_limit: int  # up to this n, the fits of a batch run at once, a thread each

@@ -50,14 +50,17 @@ def capacity(backend: Backend, recipe: Method, demand: Demand, free: int | None 
         solver = backend.dense_eigen_copies * n * n * max(pair_bytes, 8)
     else:
         solver = 12 * n * lanczos.basis_size(d, block)
-    if matrix and subspace.suits(backend, n, "float64" if pair_bytes > 4 else "float32", d):
-        matrix += matrix + 10 * subspace.block_size(d) * n * pair_bytes  # a copy, and the blocks
     held = matrix + 6 * itemsize * n * d  # until the batch is clustered
     scratch = solver + 4 * min(backend.block_bytes, 8 * n * max(n, p))  # while the fit runs
-    needed = held + scratch + 32 * n * p + 64 * n * k
+    needed = held + scratch + 32 * n * p + backend.edge_bytes * n * k
 
     free = backend.free_bytes() if free is None else free
     if needed <= free:
+        if matrix and subspace.suits(backend, n, "float64" if pair_bytes > 4 else "float32", d):
+            # Subspace iteration holds a copy, and two more while it makes that. Without the
+            # room, Lanczos takes over, so none of this is a reason to refuse.
+            copy = n * pair_bytes * (n + 10 * subspace.block_size(d))
+            held, needed = held + copy, min(needed + 3 * copy, free)
         side_by_side = n <= backend.side_by_side_limit
         each_more = held + scratch * side_by_side
         # Others' code may not be safe to run in threads or to interleave, so it runs alone.

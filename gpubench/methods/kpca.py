@@ -59,12 +59,14 @@ def fit_landmarks(work: Workspace, given: Parameters) -> Embedding:
         basis = Projection.of(backend, among, span, 1.0).axes[:, :kept]
         within = basis.T @ scatter @ basis  # the basis magnifies rounding, which is not symmetric
         pairs = top_eigenpairs(backend, Symmetric.of(backend, (within + within.T) / 2), given.d)
-        projection = Projection(origin + total / work.n, basis @ pairs.vectors.T)
+        # Rows far beyond the landmarks would overflow float32 on the landmarks' scale.
+        shift = int(np.frexp(np.sqrt(pairs.values.max(initial=0)))[1])
+        projection = Projection(origin + total / work.n, basis @ pairs.vectors.T * 2.0**-shift)
         placed = [projection(kernel.rows(backend, values[rows], exponent)) for rows in blocks]
         return Embedding(
             backend.to_device(xp.concatenate(placed).T, work.dtype),
-            pairs.values,
-            exponent,
+            np.ldexp(pairs.values, -2 * shift),
+            exponent + shift,
             {"eigensolver": pairs.solver},
             lambda: Transform(kernel, exponent, projection),
         )

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 
-from gpubench.errors import DeviceError
+from gpubench.errors import DeviceError, SolverError
 
 _MOST_ROWS, _MOST_TERMS = 16, 2_000_000  # of the neighbours' check, which measures whole rows
 _SAMPLE = 64  # nodes or points
@@ -50,6 +50,8 @@ def check_clusters(coordinates: np.ndarray, labels: np.ndarray, inertia: float) 
     sizes = np.bincount(labels)
     members = csr_array((1 / sizes[labels], labels, np.arange(n + 1)), shape=(n, len(sizes))).T
     centres, total = members @ points, np.einsum("ij,ij->", points, points)
+    if not 4 * total < np.finfo(coordinates.dtype).max:  # the data's fault, and not the device's
+        raise SolverError(f"the embedding is too large to cluster in {coordinates.dtype}")
     squares = np.einsum("ij,ij->i", centres, centres)
     rounding = 1e-6 * np.sqrt(squares.max())  # of a centre, in float32
     _require(abs(total - sizes @ squares - inertia) <= 1e-3 * total, "clusters")

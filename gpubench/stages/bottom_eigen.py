@@ -4,6 +4,7 @@ The wanted eigenvalues can be 1e-13 of the largest, and the null space often hol
 constant vector. Large problems iterate on the inverse of M + shift I, through one Cholesky factor.
 """
 
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -103,13 +104,13 @@ def bottom_request(backend: Backend, A: csr_array, count: int) -> Request:
 
 def _bottom_together(backend: Backend, given: list[tuple[csr_array, int]]) -> list[BottomPairs]:
     xp, count = backend.xp, given[0][1]
-    problems, products = [], []
-    for A, _ in given:  # the host prepares each while the device factors the last
-        problems.append(problem := _Problem(backend, A, count))
-        inverse = backend.inverse_cholesky(problem.shifted_matrix())
-        products.append([inverse.T, inverse])
-    spans = subspace.leading_spans(backend, products, count, _RESIDUAL / 10, None)
-    del products, inverse
+    problems = [_Problem(backend, A, count) for A, _ in given]
+    spans: list[Array | None] = [None] * len(given)
+    with suppress(MemoryError):  # Lanczos needs a quarter as much
+        inverses = (backend.inverse_cholesky(problem.shifted_matrix()) for problem in problems)
+        spans = subspace.leading_spans(
+            backend, [[one.T, one] for one in inverses], count, _RESIDUAL / 10, None
+        )
 
     def propose(place: int, span: Array) -> tuple[Array, ...]:
         images = problems[place].times_a(span.T)

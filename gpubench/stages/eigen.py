@@ -109,7 +109,9 @@ def _top_together(backend: Backend, problems: list[tuple[Symmetric, int]]) -> li
     xp, (first, count) = backend.xp, problems[0]
     matrices, eps = [matrix for matrix, _ in problems], float(np.finfo(first.dtype).eps)
     tolerances = max(8 * eps, 1e-14), resolution(first.n, first.dtype)
-    spans = subspace.leading_spans(backend, [[one.dense()] for one in matrices], count, *tolerances)
+    spans: list[Array | None] = [None] * len(problems)
+    with suppress(MemoryError):  # Lanczos needs no copies
+        spans = subspace.leading_spans(backend, [[m.dense()] for m in matrices], count, *tolerances)
 
     def propose(place: int, span: Array) -> tuple[Array, ...]:
         values, mixes = xp.linalg.eigh(matrices[place].apply(span) @ span.T)

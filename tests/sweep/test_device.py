@@ -64,6 +64,28 @@ def test_the_pools_limit_counts_as_the_cards_memory(checked):
         gpubench.Isomap(backend="cuda").fit(normal(30_000, 2).astype("float32"))
 
 
+@pytest.mark.parametrize("fit", [{"method": "kpca", "gamma": 0.1}, {"method": "lle", "k": 9}])
+def test_without_room_for_subspace_iteration_another_solver_answers(checked, monkeypatch, fit):
+    monkeypatch.setattr(CudaBackend, "subspace_floor", 0)
+    roomy = gpubench.sweep(X, Y, d=2, n_init=1, backend="cuda", **fit)
+
+    def out_of_memory(*_):
+        raise MemoryError
+
+    monkeypatch.setattr(CudaBackend, "inverse_cholesky", out_of_memory)
+    tight = gpubench.sweep(X, Y, d=2, n_init=1, backend="cuda", **fit)
+    assert roomy.cells[1].eigensolver == "subspace" != tight.cells[1].eigensolver
+    assert tight.cells[1].accuracy == roomy.cells[1].accuracy
+
+
+def test_rows_far_beyond_the_landmarks_neither_overflow_nor_blame_the_card(checked):
+    data = normal(300, 4)
+    data[[7, 8, 9], [0, 1, 2]] = 99_999_999
+    options = {"kernel": "poly", "gamma": 0.25, "landmarks": 30, "d": 1, "clusters": 2}
+    result = gpubench.sweep(data, method="kpca", backend="cuda", n_init=2, **options)
+    assert [cell.status for cell in result.cells] == ["ok", "ok"]
+
+
 @pytest.mark.parametrize(
     ("method", "d", "landmarks", "refused"),
     [

@@ -37,6 +37,7 @@ class CpuBackend:
     audited = False
     dense_eigen_limit = 400
     dense_eigen_copies = 4
+    edge_bytes = 64
     largest_dense_eigen = sys.maxsize
     lanczos_block = 8
     side_by_side_limit = 4000  # past this, one fit keeps the cores and the memory bus busy

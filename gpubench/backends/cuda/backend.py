@@ -24,6 +24,7 @@ class CudaBackend:
     name = "cuda"
     audited = True
     dense_eigen_copies = 6  # the matrix, its vectors, and a workspace of four more
+    edge_bytes = 200  # the graph is made undirected by a sort of 64-bit pairs
     largest_dense_eigen = linalg.LARGEST_EIGH
     lanczos_block = 16
     side_by_side_limit = 0
