@@ -106,12 +106,10 @@ def _rebuild_line(experiment: Experiment, shown: Cell) -> str:
     """
     row, job = experiment.row_of(shown), experiment.jobs[0]
     d = row.asked_d if row.asked_d == row.solved_d else [row.asked_d, row.solved_d]
-    given = job.identity() | row.keywords | {"d": d}
+    given = job.identity() | {"d": d}
     changed = {
         o.name: given[o.name] for o in fields(Settings) if given.get(o.name, o.default) != o.default
     }
-    code = experiment.store.fact("methods")[shown.method]["code"]
-    method = f"{{{shown.method!r}: {code}}}" if code else repr(shown.method)
     backend = experiment.cells()[0].backend or "auto"
     keywords = (f"{name}={value!r}" for name, value in (changed | {"backend": backend}).items())
-    return f"result = gpubench.sweep(X, method={method}, {', '.join(keywords)})"
+    return f"result = gpubench.sweep(X, {row.code}, {', '.join(keywords)})"

@@ -35,7 +35,7 @@ def run_sweep(
         "gpu": card.readings(),
         **summary.entries,
         "embeddings": kept,
-        "fits": {row.cell.fit_id: row.keywords | {"d": row.solved_d} for row in store.table()[1:]},
+        "fits": {row.cell.fit_id: experiment.origin(row) for row in store.table()[1:]},
     }
     arrays = {} if folder else {name: store.array(name) for name in store.sizes()}
     result = SweepResult(

@@ -44,10 +44,8 @@ class _Bar(Listener):
             "--fresh times them again."
         )
 
-    def replacing(self, method: str) -> None:
-        self._bar.console.print(
-            plain(f"{method} has been edited, so its earlier cells are dropped.")
-        )
+    def warning(self, sentence: str) -> None:
+        self._bar.console.print(plain(sentence))
 
     def working(self, activity: str, done: int, total: int) -> None:
         self._bar.update(self._task, description=plain(activity), completed=done, total=total)

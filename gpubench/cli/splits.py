@@ -35,8 +35,8 @@ def run(args: argparse.Namespace, console: "Console") -> int:
 
     settings, sampling = options.read_settings(args), Sampling(args.repeats, args.fraction)
     jobs = sampling.jobs(prepare(read_dataset(args, console), settings))
-    with experimenting(jobs, args, console, fraction=sampling.fraction) as (experiment, folder):
+    with experimenting(jobs, args, console, **vars(sampling)) as (experiment, folder):
         result = run_splits(experiment, sampling, folder, args.argv)
     print_summary(result, console)
     say_saved(folder, console)
-    return int(result.failed)
+    return int(experiment.failed or any(choice["error"] for choice in result.run["choices"]))

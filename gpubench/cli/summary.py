@@ -33,7 +33,7 @@ def _print_grid(
     against = "" if baseline is None else f"; * beats raw k-means, {100 * baseline:.1f}"
     unit = "accuracy, %" if score == "accuracy" else "graph score x 100"
     console.print()
-    landmarks = max(cell.landmarks or 0 for cell in cells)
+    landmarks = "landmarks" not in cells[0].params and max(cell.landmarks or 0 for cell in cells)
     title = f"{title}, {landmarks:,} landmarks" if landmarks else title
     console.print(Text.assemble((title, "bold"), f": {unit}{against}"))
 

@@ -29,5 +29,4 @@ def run(args: argparse.Namespace, console: "Console") -> int:
         result = run_sweep(experiment, folder, args.argv)
     print_summary(result, console)
     say_saved(folder, console)
-    failed = any(cell.status == "failed" for cell in result.cells)
-    return int(failed or bool(result.run["score_errors"]))
+    return int(experiment.failed)

@@ -20,8 +20,8 @@ from gpubench.experiment import dask_worker, provenance
 from gpubench.experiment.local import Batches, Executor
 from gpubench.experiment.tasks import Record, Task
 from gpubench.grid.cells import RAW
+from gpubench.grid.fits import Fit
 from gpubench.grid.job import Job
-from gpubench.grid.plan import Fit
 from gpubench.methods.capacity import Capacity
 
 CONNECT_SECONDS = 10

@@ -2,6 +2,7 @@
 
 import asyncio
 import pickle
+import sys
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from gpubench.experiment.tasks import Record, Task
 from gpubench.experiment.warm_up import warm_up
 from gpubench.grid.cells import RAW
 from gpubench.grid.job import Job
+from gpubench.methods import outside
 from gpubench.methods.base import Method
 from gpubench.methods.capacity import Capacity, Demand, capacity
 from gpubench.stages.tuner import tuned_backend
@@ -85,6 +87,7 @@ def compute(assignment: Assignment, task: Task) -> tuple[Record, float] | LostDe
             if assignment.opened is None:
                 backend, _ = _open_backend(assignment.backend_name, assignment.code)
                 job = pickle.loads(assignment.pickled_job)
+                _forget_edited_modules(job)
                 compile_seconds = warm_up(backend, job.plan, len(job.dataset.X))
                 assignment.opened = job, Runner(backend, job.dataset, job.plan, worker.address)
             job, runner = assignment.opened
@@ -98,6 +101,14 @@ def compute(assignment: Assignment, task: Task) -> tuple[Record, float] | LostDe
                 return runner.run([task])[0], compile_seconds
         except DeviceError as error:
             return LostDevice(worker.address, str(error))
+
+
+def _forget_edited_modules(job: Job) -> None:
+    """One that a method imports within a function is this worker's own copy, perhaps an old one."""
+    for name in (name for method in job.plan.methods.values() for name in method.modules):
+        if (file := outside.own_file(name)) and outside.is_outdated(name, file):
+            del sys.modules[name]
+            outside.is_outdated(name, file)  # which notes its present text
 
 
 def _open_backend(name: str, code: str) -> tuple[Backend, str]:

@@ -11,8 +11,8 @@ from gpubench.experiment.runner import Runner
 from gpubench.experiment.tasks import Record, Task
 from gpubench.experiment.warm_up import warm_up
 from gpubench.grid.cells import RAW
+from gpubench.grid.fits import Fit
 from gpubench.grid.job import Job
-from gpubench.grid.plan import Fit
 from gpubench.methods.capacity import Capacity, capacity
 
 Batches = Generator[list[Record], None, None]

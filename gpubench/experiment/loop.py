@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import warnings
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from functools import partial
@@ -12,25 +13,25 @@ import numpy as np
 from gpubench.errors import InputError, describe_error
 from gpubench.experiment import provenance
 from gpubench.experiment.local import Executor
-from gpubench.experiment.refit import refit
-from gpubench.experiment.runner import Runner, embed_alone
+from gpubench.experiment.refit import embed_alone, stored_fit
+from gpubench.experiment.runner import Runner
 from gpubench.experiment.store import Store
 from gpubench.experiment.tasks import Row, Task, clusters_name
 from gpubench.grid.cells import RAW, Cell
+from gpubench.grid.fits import Fit
 from gpubench.grid.job import Job
-from gpubench.grid.plan import Fit
-from gpubench.methods import METHOD_NAMES
 from gpubench.methods.base import Embedding
+from gpubench.scores.extra import OUR_SCORES, choose_scores
 
 
 class Listener:
-    """Hears how a run is going. This one ignores it all."""
+    """Hears how a run is going. This one passes on only the warnings."""
 
     def reusing(self, cells: Sequence[Cell]) -> None:
         """These cells come from an earlier run."""
 
-    def replacing(self, method: str) -> None:
-        """An earlier run's cells of this method are dropped, since it has been edited."""
+    def warning(self, sentence: str) -> None:
+        warnings.warn(sentence, stacklevel=6)
 
     def working(self, activity: str, done: int, total: int) -> None:
         """`done` of `total` cells are finished, and `activity` starts."""
@@ -70,6 +71,7 @@ class Experiment:
     ) -> None:
         self.jobs, self.executor, self.store = jobs, executor, store
         self._listener = listener or Listener()
+        self._methods = store.fact("methods", {})  # by name: its version, and its named parameters
         self.score_errors: dict[str, str] = {}
 
     def run(self, on_batch: Callable[[], None] = lambda: None) -> None:
@@ -117,19 +119,32 @@ class Experiment:
         return embedding[:, : cell.d]
 
     def refit(self, cell: Cell, job: int = 0) -> Embedding:
-        row, plan, data = self.row_of(cell, job), self.jobs[job].plan, self.jobs[job].data()
-        backend, settings = self.executor.backend, plan.settings
-        for fit in plan.fits:
-            if fit.key == row.fit_key:
-                return embed_alone(backend, data.X, plan, fit, row.solved_d)
-        # It is from an earlier run's grid.
-        keywords = row.keywords | {
+        row, plan = self.row_of(cell, job), self.jobs[job].plan
+        if fit := next((one for one in plan.fits if one.key == row.fit_key), None):
+            given = plan.methods[fit.method], plan.parameters(fit, row.solved_d)
+        else:  # it is from an earlier run's grid
+            given = stored_fit(
+                cell.method, plan.methods.get(cell.method), self.origin(row), plan.settings.seed
+            )
+        X = self.jobs[job].data().X
+        return embed_alone(self.executor.backend, X, plan.settings.dtype, *given)
+
+    def origin(self, row: Row) -> dict[str, Any]:
+        """An entry of `fits` in run.json."""
+        return {
+            "values": row.values,
             "d": row.solved_d,
-            "dtype": settings.dtype,
-            "seed": settings.seed,
+            "version": self._methods[row.cell.method]["version"],
         }
-        method = plan.methods.get(cell.method) if cell.method not in METHOD_NAMES else None
-        return refit(backend, data, cell.method, method, keywords)
+
+    @property
+    def failed(self) -> bool:
+        """Whether something that this run asked for failed."""
+        asked = {fit.key for fit in self.jobs[0].plan.fits}
+        rows = (row for rows in self.store.rows.values() for row in rows.values())
+        return bool(self.score_errors) or any(
+            row.cell.status == "failed" and row.fit_key in asked for row in rows
+        )
 
     def header(self, command: str, argv: Sequence[str]) -> dict[str, Any]:
         """The keys that every run.json of an experiment has."""
@@ -144,22 +159,27 @@ class Experiment:
         }
 
     def _drop_stale_rows(self) -> None:
-        """Those are the cells that did not finish, and all those of a method that was edited."""
-        plan, known = self.jobs[0].plan, self.store.fact("methods", {})
-        edited = []
+        """Those are the unfinished cells of this plan, and all those of an edited method."""
+        plan, edited = self.jobs[0].plan, []
         for name, method in plan.methods.items():
-            before = known.get(name, {"version": method.version, "swept": []})
-            if before["version"] != method.version:
+            known = self._methods.get(name, {"version": method.version, "swept": []})
+            if known["version"] != method.version:
                 edited.append(name)
-                self._listener.replacing(name)
-            swept = dict.fromkeys(
-                [*before["swept"] * (name not in edited), *plan.swept.get(name, ())]
-            )
-            known[name] = {"version": method.version, "code": method.code, "swept": list(swept)}
+                self._listener.warning(
+                    f"{name} has been edited, so its earlier cells are dropped, and those of this "
+                    "grid are computed again."
+                )
+            swept = [*known["swept"] * (name not in edited), *plan.swept.get(name, ())]
+            self._methods[name] = {"version": method.version, "swept": sorted(set(swept))}
+        asked = {(fit.key, d) for fit in plan.fits for d in plan.dimensions(fit)}
         for job, rows in self.store.rows.items():
-            stale = [row for row in rows.values() if not row.settled or row.cell.method in edited]
+            stale = [
+                row
+                for place, row in rows.items()
+                if row.cell.method in edited or (not row.settled and place in asked)
+            ]
             self.store.forget(job, stale)
-        self.store.note("methods", known)
+        self.store.note("methods", self._methods)
 
     def _missing(self, number: int) -> list[Task]:
         job, rows, kept = self.jobs[number], self.store.rows[number], self.store.sizes()
@@ -188,8 +208,14 @@ class Experiment:
         return tasks
 
     def _add_scores(self, number: int, announce: Callable[[str], None]) -> None:
-        """A score's error leaves its column empty for that cell, and is tried again next time."""
-        for name, score in self.jobs[number].plan.scores.items():
+        """A score's error leaves its column empty for that cell, and is tried again next time.
+
+        A score of ours that the folder has already is added to its new cells unasked.
+        """
+        earlier = {one for row in self.store.rows[0].values() for one in row.score_versions.items()}
+        every = choose_scores(list(OUR_SCORES), labelled=True)
+        ours = {name: score for name, score in every.items() if (name, score.version) in earlier}
+        for name, score in (ours | self.jobs[number].plan.scores).items():
             data = self.jobs[number].data()
             for row in self.store.table(number):
                 if row.cell.status != "ok" or row.score_versions.get(name) == score.version:

@@ -1,33 +1,42 @@
-"""Fitting a stored cell again, from the keywords that name its fit."""
+"""Fitting a stored cell again."""
 
+import ast
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from gpubench.backends.base import Backend
-from gpubench.data.dataset import Dataset, from_arrays
+from gpubench.data.dataset import from_arrays
 from gpubench.data.scaling import rescale
 from gpubench.errors import InputError
-from gpubench.experiment.runner import embed_alone
 from gpubench.grid.cells import RAW, Cell
-from gpubench.grid.plan import make_plan
-from gpubench.grid.settings import Settings
-from gpubench.methods import METHOD_NAMES
-from gpubench.methods.base import Embedding
+from gpubench.methods import METHOD_NAMES, get_method
+from gpubench.methods.base import Embedding, Method, Parameters
+from gpubench.methods.choice import choose_methods
 from gpubench.stages.tuner import tuned_backend
+from gpubench.stages.workspace import Workspace
 
 
-def refit(
-    backend: Backend, data: Dataset, name: str, method: Any, keywords: dict[str, Any]
+def embed_alone(
+    backend: Backend, X: np.ndarray, dtype: str, method: Method, given: Parameters
 ) -> Embedding:
-    """`keywords` are those of a sweep of this fit alone. A method of ours needs only its name."""
-    if method is None and name not in METHOD_NAMES:
-        raise InputError(f"{name} must be fitted again; give it as the method too.")
-    plan = make_plan(
-        Settings(method={name: name if method is None else method}, clusters=2, **keywords), data
-    )
-    return embed_alone(backend, data.X, plan, plan.fits[1], plan.dimensions(plan.fits[1])[-1])
+    return method.embed(Workspace(backend, X.copy(), dtype), given)
+
+
+def stored_fit(
+    name: str, method: Method | None, origin: dict[str, Any], seed: int
+) -> tuple[Method, Parameters]:
+    """From an entry of `fits` in run.json. A method of ours needs only its name."""
+    method = get_method(name) if name in METHOD_NAMES else method
+    if method is None:
+        raise InputError(f"{name} must be fitted again, so give it as a method too.")
+    if method.version != origin["version"]:
+        raise InputError(f"This is not the {name} that was swept, or it has been edited since.")
+    try:
+        return method, Parameters(origin["d"], seed, **ast.literal_eval(origin["values"]))
+    except (ValueError, SyntaxError):
+        raise InputError(f"{name} had a value that cannot be stored; sweep it again.") from None
 
 
 def embed_again(
@@ -39,9 +48,9 @@ def embed_again(
         raise InputError("X is not the data that was swept: their fingerprints differ.")
     if cell.method == RAW:
         return data.X
+    chosen = None if method is None else choose_methods({cell.method: method})[cell.method]
+    fit = stored_fit(cell.method, chosen, run["fits"][cell.fit_id], settings["seed"])
     backend = tuned_backend("auto" if cell.backend == "cuda" else "cpu").backend
-    keywords = run["fits"][cell.fit_id] | {name: settings[name] for name in ("dtype", "seed")}
     with backend.in_use():
-        return refit(backend, data, cell.method, method, keywords).in_user_units(backend)[
-            :, : cell.d
-        ]
+        embedding = embed_alone(backend, data.X, settings["dtype"], *fit)
+        return embedding.in_user_units(backend)[:, : cell.d]

@@ -146,12 +146,6 @@ class SplitsResult:
         numbered = {f"half {number}": cells for number, cells in enumerate(self.halves, 1)}
         return {"the full data": self.full} | numbered
 
-    @property
-    def failed(self) -> bool:
-        statuses = {cell.status for cells in self.sweeps.values() for cell in cells}
-        errors = [choice["error"] for choice in self.run["choices"]]
-        return "failed" in statuses or any(errors) or bool(self.run.get("score_errors"))
-
     def save(self, half_rows: np.ndarray, folder: Folder) -> None:
         splits = [number for number, cells in enumerate(self.halves, 1) for _ in cells]
         halves = to_csv([cell for cells in self.halves for cell in cells], splits)

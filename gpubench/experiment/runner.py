@@ -16,8 +16,7 @@ from gpubench.errors import describe_error
 from gpubench.experiment.copies import cluster_sources, first_copies
 from gpubench.experiment.tasks import Record, Row, Task, clusters_name
 from gpubench.grid.cells import RAW, Cell
-from gpubench.grid.plan import Fit, Plan
-from gpubench.methods.base import Embedding
+from gpubench.grid.plan import Plan
 from gpubench.scores import agreement, graph_score
 from gpubench.stages import together
 from gpubench.stages.clock import STAGES, Span, squeeze
@@ -60,11 +59,6 @@ def raw_coordinates(work: Workspace) -> Array:
 
 def stored_coordinates(work: Workspace, embedding: np.ndarray) -> Array:
     return work.backend.to_device(in_unit_frame(embedding).T, work.dtype)
-
-
-def embed_alone(backend: Backend, X: np.ndarray, plan: Plan, fit: Fit, d: int | None) -> Embedding:
-    work = Workspace(backend, X.copy(), plan.settings.dtype)
-    return plan.methods[fit.method].embed(work, plan.parameters(fit, d))
 
 
 class Runner:

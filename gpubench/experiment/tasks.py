@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpubench.grid.cells import Cell
-from gpubench.grid.plan import Fit
+from gpubench.grid.fits import Fit
 from gpubench.stages.clock import STAGES, Span
 
 
@@ -22,7 +22,8 @@ class Row:
     asked_d: int | None
     solved_d: int | None  # a nested method's fit serves every d up to this
     labels: dict[str, Any]  # as in `Fit`
-    keywords: dict[str, Any]
+    code: str
+    values: str  # the repr of `Fit.changed`
     settled: bool = True  # False after a failure or a lack of memory, which a rerun tries again
     spans: list[Span] = field(default_factory=list)  # what running this setting takes
     overheads: list[Span] = field(default_factory=list)  # what scoring it takes
@@ -56,7 +57,16 @@ class Task(NamedTuple):
         }
         return Record(
             [
-                Row(cell, fit.key, d, solved, fit.labels, fit.keywords, cell.status == "ok")
+                Row(
+                    cell,
+                    fit.key,
+                    d,
+                    solved,
+                    fit.labels,
+                    fit.code,
+                    repr(fit.changed),
+                    cell.status == "ok",
+                )
                 for d, cell in cells.items()
             ],
             {},

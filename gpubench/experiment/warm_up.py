@@ -11,7 +11,8 @@ from gpubench.backends.base import Backend
 from gpubench.data.dataset import from_arrays
 from gpubench.experiment.runner import Runner
 from gpubench.experiment.tasks import Task
-from gpubench.grid.plan import Fit, Plan
+from gpubench.grid.fits import Fit
+from gpubench.grid.plan import Plan
 
 _ROWS = 112  # just enough for Lanczos
 _SMALL = {"k": 6, "gamma": 0.1, "landmarks": _ROWS}

@@ -11,7 +11,8 @@ import numpy as np
 from gpubench.data.dataset import Dataset
 from gpubench.data.scaling import refuse_dominant_column, rescale
 from gpubench.errors import InputError
-from gpubench.grid.plan import Fit, Plan, make_plan
+from gpubench.grid.fits import Fit
+from gpubench.grid.plan import Plan, make_plan
 from gpubench.grid.settings import Settings
 from gpubench.methods.capacity import Demand
 

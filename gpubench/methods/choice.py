@@ -9,8 +9,9 @@ from typing import Any
 from gpubench.errors import InputError
 from gpubench.methods import METHOD_NAMES, PAPER_METHODS, get_method
 from gpubench.methods.base import Method
-from gpubench.methods.outside import Fingerprint, import_object
-from gpubench.methods.transformer import transformer_method
+from gpubench.methods.fingerprint import Fingerprint
+from gpubench.methods.outside import import_object
+from gpubench.methods.transformer import class_of, plain_values, transformer_method
 
 ENTRY_POINTS = "gpubench.methods"
 # Results use these words for other things.
@@ -21,7 +22,8 @@ def choose_methods(given: Any) -> dict[str, Method]:
     """Return them by name: ours in their usual order, and then the others as given."""
     methods: dict[str, Method] = {}
     for method in _each(PAPER_METHODS if given is None else given):
-        if methods.setdefault(method.name, method).version != method.version:
+        first = methods.setdefault(method.name, method)
+        if (first.code, first.version) != (method.code, method.version):
             raise InputError(
                 f"Two methods are called {method.name}. From Python, pass a dict that gives each "
                 "a name; or sweep one of them with --param."
@@ -43,8 +45,9 @@ def _each(given: Any, name: str | None = None) -> Iterator[Method]:
             yield _outside(name or given.__name__, given, given.__name__)
         else:
             own = given.title if isinstance(given, Method) else type(given).__name__
-            code = repr(given) if hasattr(given, "get_params") else "your_method"
-            yield _outside(name or own, given, " ".join(code.split()))
+            code = " ".join(repr(given).split())
+            valid = hasattr(given, "get_params") and "<" not in code and "..." not in code
+            yield _outside(name or own, given, code if valid else "your_method")
     else:
         for one in given:
             yield from _each(one, name)
@@ -71,6 +74,10 @@ def _named(word: str, name: str | None) -> list[Method]:
 def _outside(name: str, given: Any, code: str) -> Method:
     if name in _RESERVED or not name.strip() or not name.isprintable():
         raise InputError(f"A method of yours cannot be called {name!r}; give it another name.")
-    method = given if isinstance(given, Method) else transformer_method(name, given)
-    mark = Fingerprint(given)
+    method, subject = given, given
+    if not isinstance(given, Method):
+        method, plain = transformer_method(name, given), plain_values(given)
+        rest = {} if inspect.isclass(given) else given.get_params(deep=False)
+        subject = [class_of(given), {key: one for key, one in rest.items() if key not in plain}]
+    mark = Fingerprint(subject)
     return replace(method, name=name, version=mark.text, code=code, modules=tuple(mark.own_modules))

@@ -13,6 +13,7 @@ from gpubench.backends.choice import host_backend
 from gpubench.data.matrix import on_host
 from gpubench.errors import InputError
 from gpubench.methods.base import Embedding, Method, Parameters
+from gpubench.methods.fingerprint import PLAIN
 from gpubench.methods.parameters import NEIGHBORS, Parameter
 from gpubench.stages.points import unit_frame
 from gpubench.stages.workspace import Workspace
@@ -28,21 +29,36 @@ def transformer_method(name: str, template: Any) -> Method:
             f"{name} is no method. Give a class with fit_transform, or with fit and transform, or "
             "an instance of one that also has get_params."
         )
-    defaults = _defaults(template)
-    dimensions, neighbors = _last(defaults, "n_components"), _last(defaults, "n_neighbors")
-    parameters = {key: Parameter(value) for key, value in defaults.items() if key != dimensions}
-    if neighbors:
-        owner = defaults.get(neighbors.rpartition("__")[0], template)
-        chosen = not inspect.isclass(owner) and defaults[neighbors] != _defaults(type(owner)).get(
-            "n_neighbors"
-        )
-        # An instance's own k stands until another is asked for.
-        parameters[neighbors] = replace(
-            NEIGHBORS, default=defaults[neighbors], grid=None if chosen else NEIGHBORS.grid
-        )
-    parameters |= {key: Parameter() for key in defaults if _is(key, "random_state")}
-    fit = partial(_fit, template, dimensions)
-    return Method(name, fit, parameters, takes_d=dimensions is not None, on_host=True)
+    given, usual = _defaults(template), _defaults(class_of(template))
+    dimensions, last = "n_components", template
+    while dimensions not in given and hasattr(last, "steps"):  # only a last step sets the width
+        step, last = last.steps[-1]
+        dimensions = dimensions.replace("n_components", f"{step}__n_components")
+    # An instance's plain values count as a setting of its class, so several can share a folder.
+    plain = {key: usual.get(key) for key in plain_values(template) if key != dimensions}
+    parameters = {
+        key: Parameter(plain.get(key, value), grid=lambda X, values, own=value: [own])  # type: ignore[misc]
+        for key, value in given.items()
+        if key != dimensions
+    }
+    for key in [key for key in given if _is(key, "n_neighbors")][-1:]:
+        owner = class_of(given.get(key.rpartition("__")[0], template))
+        chosen = given[key] != _defaults(owner).get("n_neighbors")
+        parameters[key] = replace(NEIGHBORS, grid=parameters[key].grid) if chosen else NEIGHBORS
+    parameters |= {key: Parameter() for key in given if _is(key, "random_state")}
+    takes_d = dimensions in given
+    fit = partial(_fit, template, plain, dimensions if takes_d else None)
+    return Method(name, fit, parameters, takes_d=takes_d, on_host=True)
+
+
+def class_of(template: Any) -> type:
+    return template if inspect.isclass(template) else type(template)
+
+
+def plain_values(template: Any) -> dict[str, Any]:
+    """An instance's own parameters that are numbers, text and the like."""
+    values = {} if inspect.isclass(template) else template.get_params(deep=False)
+    return {key: value for key, value in values.items() if isinstance(value, PLAIN)}
 
 
 def _defaults(template: Any) -> dict[str, Any]:
@@ -59,18 +75,13 @@ def _is(key: str, name: str) -> bool:
     return key.rpartition("__")[2] == name
 
 
-def _last(defaults: dict[str, Any], name: str) -> str | None:
-    """The transformer's own parameter or else, as in a pipeline, that of its last step with one."""
-    return name if name in defaults else next((k for k in reversed(defaults) if _is(k, name)), None)
-
-
-def _fit(template: Any, dimensions: str | None, work: Workspace, given: Parameters) -> Embedding:
+def _fit(
+    template: Any, usual: dict[str, Any], dimensions: str | None, work: Workspace, given: Parameters
+) -> Embedding:
     from sklearn.base import clone
 
-    values = {key: clone(value, safe=False) for key, value in given.changed.items()}
-    for key in _defaults(template):
-        if _is(key, "random_state"):
-            values.setdefault(key, given.seed % 2**32)
+    seeds = {key: given.seed % 2**32 for key in _defaults(template) if _is(key, "random_state")}
+    values = usual | seeds | {key: clone(one, safe=False) for key, one in given.changed.items()}
     values |= {dimensions: given.d} if dimensions else {}
     model: Any = (
         template(**values) if inspect.isclass(template) else clone(template).set_params(**values)

@@ -1,13 +1,14 @@
 """The scores that `--score` adds. Each is a `function(X, embedding, clusters, labels)`."""
 
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from gpubench.errors import InputError
-from gpubench.methods.outside import Fingerprint, import_object
+from gpubench.methods.fingerprint import Fingerprint
+from gpubench.methods.outside import import_object
 from gpubench.stages.points import in_unit_frame
 
 _FOLDS, _NEIGHBORS, _SILHOUETTE_ROWS = 5, 5, 5000
@@ -37,23 +38,25 @@ def silhouette(X: np.ndarray, embedding: np.ndarray, clusters: np.ndarray, label
     return float(silhouette_score(rows, clusters, sample_size=_SILHOUETTE_ROWS, random_state=0))
 
 
-_OURS = {"knn": knn, "silhouette": silhouette}
+OUR_SCORES = {"knn": knn, "silhouette": silhouette}
 
 
 def choose_scores(given: Any, labelled: bool) -> dict[str, Score]:
     """`given` is names, `module:function` or functions: one, several, or a dict by column."""
     if isinstance(given, str):
         given = [word.strip() for word in given.split(",")]
-    several = [given] if callable(given) else given or []
+    several = given if isinstance(given, Iterable) else [] if given is None else [given]
     scores: dict[str, Score] = {}
     for name, one in (
         several.items() if isinstance(several, Mapping) else ((None, s) for s in several)
     ):
         if isinstance(one, str):
             name = name or one.rpartition(":")[2].rpartition(".")[2]
-            one = import_object(one) if ":" in one else _OURS.get(one, one)
+            one = import_object(one) if ":" in one else OUR_SCORES.get(one, one)
         if not callable(one):
-            raise InputError(f"score is {one!r}; choose {', '.join(_OURS)} or module:function.")
+            raise InputError(
+                f"score is {one!r}; choose {', '.join(OUR_SCORES)} or module:function."
+            )
         if one is knn and not labelled:
             raise InputError("The score knn needs labels, and the data has none.")
         name = str(name or getattr(one, "__name__", type(one).__name__))

@@ -13,9 +13,10 @@ from sklearn import cluster, decomposition, manifold, metrics
 
 from gpubench.backends.choice import host_backend
 from gpubench.data.dataset import Dataset
-from gpubench.experiment.runner import embed_alone
+from gpubench.experiment.refit import embed_alone
 from gpubench.grid.cells import RAW, Cell
-from gpubench.grid.plan import Fit, Plan
+from gpubench.grid.fits import Fit
+from gpubench.grid.plan import Plan
 from gpubench.grid.settings import Settings
 
 _PATH_METHODS = {"floyd-warshall": "FW", "dijkstra": "D"}
@@ -61,8 +62,8 @@ def _sweep(dataset: Dataset, plan: Plan, sliced: bool, on_cell: Callable[[], Non
         if fit.method == RAW:
             return X
         if plan.methods[fit.method].version:  # the user's own, as it is
-            host = host_backend()
-            return embed_alone(host, dataset.X, plan, fit, d).in_user_units(host)
+            host, given = host_backend(), (plan.methods[fit.method], plan.parameters(fit, d))
+            return embed_alone(host, dataset.X, plan.settings.dtype, *given).in_user_units(host)
         return estimator(fit, d, plan.settings).fit_transform(X)
 
     with warnings.catch_warnings(action="ignore"):

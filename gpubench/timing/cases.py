@@ -9,8 +9,9 @@ from gpubench.data.dataset import Dataset
 from gpubench.data.scaling import refuse_dominant_column, rescale
 from gpubench.data.synthetic import FEATURES, paper_shaped
 from gpubench.errors import InputError
+from gpubench.grid.fits import Fit
 from gpubench.grid.job import prepare
-from gpubench.grid.plan import Fit, Plan
+from gpubench.grid.plan import Plan
 from gpubench.grid.settings import Settings
 from gpubench.memory import format_bytes, free_host_bytes
 from gpubench.methods.base import Parameters

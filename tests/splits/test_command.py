@@ -89,7 +89,7 @@ def test_a_refusal_comes_before_any_file(capsys, options, message):
 
 def test_a_half_too_small_for_one_of_the_methods_is_refused(capsys):
     assert splits("--fraction", "0.08", grid=[]) == 2
-    assert "starts at k = 5, which is too large for a half of 5 rows" in capsys.readouterr().err
+    assert "k = 5 is too large for a half of 5 rows" in capsys.readouterr().err
 
 
 def test_a_rare_class_and_blank_labels_are_named_as_text(capsys):

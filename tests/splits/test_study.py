@@ -130,7 +130,7 @@ def test_a_copy_of_a_row_of_the_half_is_not_unseen():
 def test_the_cuda_code_gives_the_same_choices(cuda):
     def outcome(backend):
         result = split(job(X, Y, **SMALL, dtype="float64"), Sampling(1), backend)
-        assert not result.failed
+        assert [choice["error"] for choice in result.run["choices"]] == [None] * 2
         return result.run["choices"]
 
     assert outcome(cuda) == outcome(CpuBackend())

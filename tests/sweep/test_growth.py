@@ -7,13 +7,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from sklearn.decomposition import PCA
+from sklearn.decomposition import PCA, TruncatedSVD
 
 import gpubench
 from gpubench.cli.main import main
+from gpubench.experiment.results import load_splits
 from gpubench.experiment.runner import Runner
 from gpubench.methods.base import Method
-from gpubench.methods.outside import Fingerprint
+from gpubench.methods.fingerprint import Fingerprint
 from tests.references import assert_close, blobs
 from tests.sweep.own_code import COLUMNS, importing_afresh
 
@@ -119,21 +120,70 @@ def test_an_edited_method_helper_or_score_is_never_replayed(fitted, capsys):
     assert capsys.readouterr().out.count("Columns has been edited") == 1
 
 
-def test_code_with_no_file_counts_by_what_it_refers_to():
-    def typed(factor, step):
+@pytest.mark.parametrize(
+    "text",
+    [
+        "A = {}\ndef f(x): return A * x\nclass C:\n def g(s, x): return f(x)",
+        "class C:\n columns = [0, {}]",
+        "class C:\n @property\n def g(s): return {}",
+        "import functools\nclass C:\n @functools.cache\n def g(s): return {}",
+        "class C:\n class Inner:\n  value = {}",
+        "from sklearn.preprocessing import StandardScaler\n"
+        "A = StandardScaler().fit([[{}]])\nclass C:\n def g(s, x): return A.transform(x)",
+    ],
+)
+def test_code_in_a_notebook_or_script_counts_by_what_it_refers_to(text):
+    def typed(value):
         names = {"__name__": "__main__"}
-        exec(
-            f"A = {factor}\ndef f(x): return A * x\nclass C:\n def g(s, x): return f(x) + {step}",
-            names,
-        )
+        exec(text.format(value), names)
         return Fingerprint(names["C"]).text
 
-    sys.modules["__main__"], script = type(sys)("__main__"), sys.modules["__main__"]
-    try:
-        assert typed(1, 1) == typed(1, 1)
-        assert len({typed(1, 1), typed(2, 1), typed(1, 2)}) == 3
-    finally:
-        sys.modules["__main__"] = script
+    assert typed(1) == typed(1) != typed(2)
+
+
+def test_a_new_function_in_the_module_is_no_edit_and_a_stale_import_is_refused(fitted):
+    options = {"method": "mine:Columns", "d": [2, 3], "backend": "cpu", "out": "run"}
+    Path("mine.py").write_text(text := COLUMNS + "FIRST = 0\n")
+    with importing_afresh("mine"):
+        gpubench.sweep(X, Y, **options)
+        Path("mine.py").write_text(text + "def one(*given):\n    return 1\n")
+        with pytest.raises(gpubench.InputError, match=r"mine\.py has changed since Python loaded"):
+            gpubench.sweep(X, Y, **options)
+    with importing_afresh("mine"):
+        assert gpubench.sweep(X, Y, **options, score="mine:one").cells[2].one == 1
+    assert len(fitted) == 2
+    Path("mine.py").write_text(text.replace("= 0", "= 1"))
+    with importing_afresh("mine"), pytest.warns(UserWarning, match="Columns has been edited"):
+        gpubench.sweep(X, Y, **options)
+
+
+def test_instances_of_one_class_share_a_folder_and_each_can_be_fitted_again():
+    options = {"d": 2, "backend": "cpu", "out": "run", "keep_mb": 0}
+    gpubench.sweep(X, Y, method=PCA(), score="knn", **options)
+    result = gpubench.sweep(X, Y, method=PCA(whiten=True), **options)
+    assert list(map(str, result.cells[1:])) == ["PCA whiten=False d=2", "PCA whiten=True d=2"]
+    for cell in result.cells[1:]:
+        expected = PCA(2, whiten=cell.param_whiten).fit_transform(X)
+        assert_close(result.embedding_of(cell, X, PCA(whiten=True)), expected, 1e-9)
+        assert cell.knn > 0.5
+    (other,) = [cell for cell in result.cells[1:] if cell.identity() != result.run["embedding"]]
+    with pytest.raises(gpubench.InputError, match="not the PCA that was swept"):
+        result.embedding_of(other, X, TruncatedSVD)
+
+
+def test_failed_cells_and_choices_of_an_earlier_method_stay():
+    Path("mine.py").write_text(COLUMNS + "FIRST = 0")
+    np.savez("data.npz", X=np.c_[9.0 * Y, 50 * X[::-1, :5].reshape(5, -1).T], y=Y)
+    common = ["data.npz", "--repeats", "2", "--backend", "cpu", "--out", "run"]
+    with importing_afresh("mine"):
+        assert main(["splits", *common, "--method", "mine:Columns", "--d", "1,7"]) == 1
+    Path("mine.py").unlink()
+    before = load_splits(Path("run"))
+    assert main(["splits", *common, "--method", "pca", "--d", "1"]) == 0
+    after = load_splits(Path("run"))
+    assert after.full[-1].status == "failed"
+    assert "Columns" in {choice["method"] for choice in after.run["choices"]}
+    assert after.run["answer"] == before.run["answer"]
 
 
 def test_only_the_code_that_computes_decides_reuse(tmp_path):

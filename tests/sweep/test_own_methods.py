@@ -14,8 +14,8 @@ from sklearn.manifold import Isomap, LocallyLinearEmbedding
 from sklearn.metrics import adjusted_rand_score, silhouette_score
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.pipeline import make_pipeline, make_union
+from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.random_projection import GaussianRandomProjection
 
 import gpubench
@@ -72,6 +72,23 @@ def test_k_and_d_reach_a_pipelines_step_and_an_instance_keeps_its_own_k():
     assert_close_up_to_sign(result.embedding_of(result.cells[1]), expected, 1e-6)
     assert str(gpubench.sweep(X, Y, method=own, d=2, **QUICK).cells[1]) == "Isomap k=17 d=2"
     assert not hasattr(own, "embedding_")
+
+
+def test_a_transformer_whose_last_step_takes_no_d_has_its_own_width():
+    methods = {
+        "union": make_union(PCA(2), PCA(1)),
+        "piped": make_pipeline(PCA(4), StandardScaler()),
+    }
+    assert [cell.d for cell in gpubench.sweep(X, Y, method=methods, **QUICK).cells] == [None, 3, 4]
+
+
+def test_a_value_that_is_no_number_or_text_survives_in_the_rebuild_line():
+    ranges = {"MinMaxScaler": {"feature_range": [(0, 1), (0, 5)]}}
+    result = gpubench.sweep(X, Y, method=MinMaxScaler, params=ranges, keep_mb=0, **QUICK)
+    assert result.embedding_of(result.cells[2], X, MinMaxScaler).max() == pytest.approx(5)
+    names = {"gpubench": gpubench, "X": X, "MinMaxScaler": MinMaxScaler}
+    exec(result.run["rebuild"], names)
+    assert np.array_equal(names["result"].embedding, result.embedding)
 
 
 def vandalise(X, Y):
@@ -243,6 +260,7 @@ def test_typed_values(text, values):
         ({"method": {"raw": PCA()}}, "cannot be called 'raw'"),
         ({"method": "no_such_module:Class"}, "Cannot load no_such_module:Class"),
         ({"method": KNeighborsClassifier}, "KNeighborsClassifier is no method"),
+        ({"score": 5}, "score is 5"),
         ({"score": "knnn"}, "choose knn, silhouette or module:function"),
         ({"score": {"ari": len}}, "cannot be called 'ari'"),
     ],

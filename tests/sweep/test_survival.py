@@ -143,7 +143,7 @@ def change_device(monkeypatch):
         ("code", change_code),
         ("device", change_device),
         ("seed (0 there, 1 here)", lambda _: ["--seed", "1"]),
-        ("data, scale (none there, unit here)", lambda _: ["--scale", "unit"]),
+        ("scale (none there, unit here)", lambda _: ["--scale", "unit"]),
     ],
 )
 def test_other_results_are_neither_reused_nor_overwritten(capsys, monkeypatch, what, change):

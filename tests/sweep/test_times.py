@@ -18,7 +18,7 @@ def test_shared_time_is_divided_evenly():
     search, solve, scoring = Span("neighbors", 6.0), Span("eigen", 4.0), Span("score", 3.0)
     slow, quick = Span("kmeans", 4.0).divided([3, 1])
     rows = [
-        Row(Cell("isomap"), "", 2, 2, {}, {}, spans=spans, overheads=[scoring])
+        Row(Cell("isomap"), "", 2, 2, {}, "", "", spans=spans, overheads=[scoring])
         for spans in ([search, solve, slow], [search, solve, quick], [search], [])
     ]
     apportion(rows)

@@ -34,7 +34,7 @@ class Sampling:
         try:
             plan = full.plan.for_rows(halves.shape[1], "a half of {:,} rows")
         except InputError as error:
-            raise InputError(f"{error} A larger --fraction would also do.") from error
+            raise InputError(f"{error} Give a smaller one, or a larger --fraction.") from error
         named = (Job(full.dataset, plan, rows, f"half {n}") for n, rows in enumerate(halves, 1))
         return [replace(full, name="full"), *named]
 
@@ -65,12 +65,7 @@ def on_full_grid(cells: list[Cell], grid: list[Cell], rows: int) -> list[Cell]:
     computed = {cell.key: cell for cell in cells}
 
     def skipped(cell: Cell) -> Cell:
-        large = [name for name in ("k", "d") if (getattr(cell, name) or 0) >= rows]
-        note = (
-            f"{large[0]} must be below the half's {rows:,} rows"
-            if large
-            else "this half has no such cell"
-        )
+        note = f"{'k' if (cell.k or 0) >= rows else 'd'} must be below the half's {rows:,} rows"
         return replace(
             Cell.named(cell.identity()), status="skipped", note=note, backend=cell.backend
         )

@@ -18,6 +18,7 @@ from gpubench.experiment.copies import first_copies
 from gpubench.experiment.folder import Folder
 from gpubench.experiment.loop import Experiment
 from gpubench.experiment.results import SplitsResult, load_splits
+from gpubench.experiment.tasks import clusters_name
 from gpubench.grid.cells import Cell
 
 
@@ -31,7 +32,7 @@ def run_splits(
     keep_mb = full_job.plan.settings.keep_mb
     with experiment.executor.backend.in_use():
         experiment.run()
-        request = [provenance.analysis_digest(), sampling.repeats, keep_mb]
+        request = [provenance.analysis_digest(), keep_mb]
         if folder and folder.published and store.fact("concluded") == request:
             return load_splits(folder.path)
         full, originals = experiment.cells(), first_copies(dataset.X)
@@ -64,7 +65,7 @@ def run_splits(
     result = SplitsResult(json.loads(json.dumps(run)), full, halves)
     if folder:
         result.save(dataset.rows[rows], folder)
-        if not result.failed:
+        if not any(choice["error"] for choice in chosen):
             store.note("concluded", request)
     return result
 
@@ -80,8 +81,13 @@ def _choices(
     transform = Transform(experiment, number, others)
 
     def on_unseen(cell: Cell) -> Scores:
-        with experiment.executor.backend.in_use():  # which tells a lost device from a failed choice
-            return transform.scores(transform.assign(cell, experiment.clusters_of(cell)))
+        """It is stored, since a later run may not have this cell's method at hand."""
+        name = f"unseen {clusters_name(cell)} {provenance.analysis_digest()}"
+        if not (scores := experiment.store.fact(name)):
+            with experiment.executor.backend.in_use():  # it tells a lost device from other errors
+                scores = transform.scores(transform.assign(cell, experiment.clusters_of(cell)))
+            experiment.store.note(name, scores)
+        return scores
 
     enough = len(others) >= experiment.jobs[number].plan.clusters
     return choices(half, full, on_unseen if enough else None, score)
