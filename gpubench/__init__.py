@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from gpubench.api import sweep
-    from gpubench.errors import InputError
+    from gpubench.errors import DeviceError, InputError
     from gpubench.estimators import Isomap, KernelPCA, LocallyLinearEmbedding
     from gpubench.experiment.results import SweepResult, load
 
 __version__ = "0.1.0"
 __all__ = [
+    "DeviceError",
     "InputError",
     "Isomap",
     "KernelPCA",
@@ -22,6 +23,7 @@ __all__ = [
 
 # Loaded on first use, so that the command starts fast.
 _HOMES = {
+    "DeviceError": "errors",
     "InputError": "errors",
     "Isomap": "estimators",
     "KernelPCA": "estimators",
