@@ -49,6 +49,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace, console: "Console") -> int:
     from gpubench.cli.compare_summary import print_plan, print_summary
+    from gpubench.cli.experiment import say_saved
     from gpubench.cli.progress import showing_progress
     from gpubench.experiment.folder import claim_folder, default_folder
     from gpubench.report import pages
@@ -68,7 +69,7 @@ def run(args: argparse.Namespace, console: "Console") -> int:
             raise
         pages.add_report(folder)
     print_summary(result, console)
-    console.print(plain(f"Saved in {out}; open {pages.REPORT} there for the figures."))
+    say_saved(folder, console)
     if not any(row.status == "ok" for row in result.timings):
         console.print("Nothing was timed; timings.csv gives the reasons.", style="red")
         return 1

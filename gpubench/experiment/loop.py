@@ -213,7 +213,7 @@ class Experiment:
         A score of ours that the folder has already is added to its new cells unasked.
         """
         earlier = {one for row in self.store.rows[0].values() for one in row.score_versions.items()}
-        every = choose_scores(list(OUR_SCORES), labelled=True)
+        every = choose_scores([name for name in OUR_SCORES if name in dict(earlier)], labelled=True)
         ours = {name: score for name, score in every.items() if (name, score.version) in earlier}
         for name, score in (ours | self.jobs[number].plan.scores).items():
             data = self.jobs[number].data()

@@ -80,12 +80,8 @@ class Tuner:
         tiles = (replace(tuning, patch=patch, slice_bytes=size) for patch, size in TILES)
         tuning = _quickest(tuning, tiles, tiled)
         rate = all_pairs(tuning) / self.dense_rows**3
-        by_dijkstra = replace(tuning, sparse_geodesics="dijkstra")
-        teams = (replace(by_dijkstra, team=team) for team in TEAMS)
-        by_dijkstra = _quickest(by_dijkstra, teams, search)
-        by_bellman_ford = replace(by_dijkstra, sparse_geodesics="bellman-ford")
-        default = replace(by_dijkstra, sparse_geodesics=tuning.sparse_geodesics)
-        tuning = _quickest(default, (by_dijkstra, by_bellman_ford), search)
+        tuning = _quickest(tuning, (replace(tuning, team=team) for team in TEAMS), search)
+        tuning = _quickest(tuning, [replace(tuning, sparse_geodesics="bellman-ford")], search)
         density = rate / (search(tuning) / (self.sources * sum(len(one.data) for one in sparse)))
         return replace(tuning, floyd_warshall_density=float(f"{density:.1g}"))
 
