@@ -8,6 +8,10 @@ class InputError(ValueError):
     """
 
 
+class ImpossibleError(InputError):
+    """A method is not defined for these settings. A sweep skips the cell, with this reason."""
+
+
 class SolverError(RuntimeError):
     """A computation missed its own accuracy check, so its result was thrown away."""
 

@@ -12,7 +12,7 @@ import numpy as np
 from gpubench.backends.base import Array, Backend
 from gpubench.backends.threads import one_blas_thread, run_tasks
 from gpubench.data.dataset import Dataset
-from gpubench.errors import describe_error
+from gpubench.errors import ImpossibleError, describe_error
 from gpubench.experiment.copies import cluster_sources, first_copies
 from gpubench.experiment.tasks import Record, Row, Task, clusters_name
 from gpubench.grid.cells import RAW, Cell
@@ -248,4 +248,7 @@ class Runner:
     def _fail(self, fitted: _Fitted, error: Exception) -> None:
         self._backend.raise_if_lost(error)
         for row in fitted.living():
-            row.settled, row.cell.status, row.cell.note = False, "failed", describe_error(error)
+            if isinstance(error, ImpossibleError):
+                row.cell.status, row.cell.note = "skipped", str(error)
+            else:
+                row.settled, row.cell.status, row.cell.note = False, "failed", describe_error(error)

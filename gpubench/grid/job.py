@@ -55,7 +55,8 @@ class Job:
     def demand(self, fit: Fit) -> Demand:
         """What the largest fit of its kind asks of memory."""
         p, plan = self.dataset.X.shape[1], self.plan
-        return Demand(self.size, p, plan.largest_k, plan.d[-1], plan.settings.dtype, fit.landmarks)
+        d = plan.dimensions(fit)[-1] or plan.d[-1]
+        return Demand(self.size, p, plan.largest_k, d, plan.settings.dtype, fit.landmarks)
 
 
 def prepare(dataset: Dataset, settings: Settings) -> Job:

@@ -36,7 +36,10 @@ class Plan:
         return [fit for fit in self.fits if fit.method == method]
 
     def dimensions(self, fit: Fit) -> tuple[int | None, ...]:
-        return self.d if fit.method != RAW and self.methods[fit.method].takes_d else (None,)
+        if fit.method == RAW or not (method := self.methods[fit.method]).takes_d:
+            return (None,)
+        own = () if self.settings.d else tuple(d for d in self.d if d in method.dimensions)
+        return own or self.d
 
     def cell_count(self) -> int:
         """The cells of the grid, raw k-means apart."""

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -13,7 +14,14 @@ METHOD_NAMES = (
     "kpca",
     "pca",
     "spectral",
+    "diffusion",
+    "ltsa",
+    "hlle",
+    "mlle",
+    "umap",
+    "tsne",
 )
+METHOD_NAMES = tuple(name for name in METHOD_NAMES if find_spec(f"{__name__}.{name}"))  # type: ignore[assignment]
 PAPER_METHODS = ("isomap", "lle", "kpca")
 
 

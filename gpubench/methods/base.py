@@ -60,6 +60,7 @@ class Method:
     parameters: Mapping[str, Parameter] = field(default_factory=dict)
     nested: bool = False  # the first d coordinates of a wider fit are the fit in d dimensions
     takes_d: bool = True
+    dimensions: tuple[int, ...] = ()  # those of the default d that it is swept at, if not all
     on_host: bool = False  # it runs on the CPU whatever the back end
     # The bytes that a fit holds for each pair of rows, given the back end and the working itemsize.
     pair_bytes: Callable[[Backend, int], int] = lambda backend, itemsize: 0
