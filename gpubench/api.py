@@ -23,6 +23,7 @@ def sweep(
     X: Any,
     y: Any = None,
     *,
+    groups: Any = None,
     backend: str = "auto",
     out: str | Path | None = None,
     fresh: bool = False,
@@ -56,7 +57,8 @@ def sweep(
         A ValueError that names the bad value and the remedy. A cell that fails raises nothing:
         its `status` and `note` say why.
     """
-    settings, dataset = Settings(**options), from_arrays(X, y)
+    settings = Settings(**options)
+    dataset = from_arrays(X, y, groups=groups, precomputed=options.get("metric") == "precomputed")
     for note in dataset.notes:  # a DataFrame's text or label column was left out, say
         warnings.warn(note, stacklevel=2)
     job = prepare(dataset, settings)

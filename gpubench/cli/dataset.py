@@ -36,6 +36,12 @@ def add_data_arguments(parser: argparse.ArgumentParser) -> None:
         "in DATA, a second file, or none (default: a column called label, class, target or y)",
     )
     group.add_argument(
+        "--groups",
+        metavar="COLUMN|FILE",
+        help="rows that belong together, such as one patient's, given as for --labels; "
+        "none makes every row independent (default: look for near-copies)",
+    )
+    group.add_argument(
         "--ignore",
         action="append",
         default=[],
@@ -65,6 +71,8 @@ def read_dataset(args: argparse.Namespace, console: Console) -> Dataset:
             ignore=args.ignore,
             matrix=args.matrix,
             missing=args.missing,
+            groups=args.groups,
+            precomputed=getattr(args, "metric", None) == "precomputed",
             on_progress=on_progress,
         )
     _print_account(dataset, console)

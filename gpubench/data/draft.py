@@ -14,6 +14,7 @@ class Draft:
 
     X: np.ndarray  # (n, p) float64 that we own; a gap or a stray word is NaN
     labels: np.ndarray | None = None  # (n,) numbers or text, as stored
+    groups: np.ndarray | None = None  # (n,) likewise
     ids: tuple[str, ...] | None = None
     feature_names: tuple[str, ...] | None = None
     positions: list[int] | None = None  # Each feature's column in the input, if not all are kept.

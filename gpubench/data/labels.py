@@ -106,6 +106,15 @@ def encode_labels(labels: np.ndarray) -> tuple[np.ndarray | None, tuple[str, ...
     return codes, tuple(classes), notes
 
 
+def encode_groups(groups: np.ndarray) -> np.ndarray:
+    """Return a code for each row's group. A blank is a group of its own."""
+    codes: dict[str | int, int] = {}
+    keys = (
+        row if name in BLANK_SPELLINGS else name for row, name in enumerate(_class_names(groups))
+    )
+    return np.array([codes.setdefault(key, len(codes)) for key in keys], dtype=np.int64)
+
+
 def _rough_spelling(name: str) -> str:
     return "".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".")
 

@@ -2,7 +2,10 @@
 
 import os
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
+
+import numpy as np
 
 from gpubench.data.archive import Archive, draft_archive
 from gpubench.data.dataset import Dataset, from_draft
@@ -30,6 +33,8 @@ def load(
     ignore: Sequence[str] = (),
     matrix: str | None = None,
     missing: str | None = None,
+    groups: str | None = None,
+    precomputed: bool = False,
     on_progress: OnProgress | None = None,
 ) -> Dataset:
     """Read a file, a folder of photographs or, for None, scikit-learn's bundled digits.
@@ -44,6 +49,9 @@ def load(
     ignored = (ignore,) if isinstance(ignore, str) else tuple(map(str, ignore))
     # MATLAB code often keeps one sample a column.
     may_transpose = source.lower().endswith(".mat") and not ignored
+    column, group_file = _locate_labels(groups, contents)
+    if column and not (isinstance(contents, Archive) and contents.find(column)):
+        ignored += (column,)
     selection = Selection(inside, labels is None, ignored, matrix, may_transpose)
     draft = _draft(contents, source, selection)
     if label_file is not None:
@@ -51,7 +59,15 @@ def load(
     elif labels is None and draft.labels is None and draft.label_choices:
         choices = listed(draft.label_choices, 12)
         draft.notes.append(f"No labels were chosen; --labels can name {choices}.")
-    return from_draft(draft, source, missing)
+    if column:
+        draft.groups = _draft(contents, source, Selection(column, matrix=matrix)).labels
+    elif group_file:
+        other = replace(draft, notes=[])
+        add_labels(other, *group_file, False)
+        draft.groups = other.labels
+    elif groups:
+        draft.groups = np.arange(len(draft.X))
+    return from_draft(draft, source, missing, precomputed)
 
 
 def _draft(contents: Archive | Table, source: str, selection: Selection) -> Draft:
