@@ -55,6 +55,18 @@ __global__ void __launch_bounds__(THREADS, (TILE_BLOCKS<T, PATCH>))
         [=](int row, int column, T value) { out[i64(row) * n + column] = value; });
 }
 
+// out[i][j] = the sum of |queries[i] - points[j]| over the features. There is no product to fuse,
+// so the bits are the CPU back end's.
+template <class T, int PATCH, int SLICE_BYTES>
+__global__ void __launch_bounds__(THREADS, (TILE_BLOCKS<T, PATCH>))
+    manhattan_distances(int first_block, const T* __restrict__ queries,
+                        const T* __restrict__ points, int m, int n, int p, T* __restrict__ out) {
+    fold_pairs<T, PATCH, SLICE_BYTES>(
+        first_block + blockIdx.x, queries, points, m, n, p,
+        [](T sum, T a, T b) { return sum + fabs(a - b); },
+        [=](int row, int column, T value) { out[i64(row) * n + column] = value; });
+}
+
 // out[i][j] = queries[i] . points[j]. The search's proof needs float's own rounding, which a
 // library may have been told to trade for speed.
 template <int PATCH, int SLICE_BYTES>

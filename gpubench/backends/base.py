@@ -84,6 +84,9 @@ class Backend(Protocol):
     def squared_distances(self, queries: Array, points: Array) -> Array:
         """(m, p), (n, p) -> (m, n), as direct sums of squared differences."""
 
+    def manhattan_distances(self, queries: Array, points: Array) -> Array:
+        """(m, p), (n, p) -> (m, n), as sums of absolute differences."""
+
     def shortlist(self, queries: Array, points: Array, k: int) -> tuple[Array, Array]:
         """Return the (m, k) columns of the smallest of `queries @ points.T`, in float32.
 

@@ -37,6 +37,11 @@ def _distances(backend: Backend, dtype: str) -> list[Array]:
     return [backend.squared_distances(points[:131], points)]
 
 
+def _manhattan_distances(backend: Backend, dtype: str) -> list[Array]:
+    points = backend.to_device(_normal(150, 37), dtype)
+    return [backend.manhattan_distances(points[:131], points)]
+
+
 def _listed_distances(backend: Backend, dtype: str) -> list[Array]:
     points = backend.to_device(_normal(60, 37))
     listed = backend.to_device(np.random.default_rng(0).integers(60, size=(60, 9)), "int32")
@@ -114,6 +119,7 @@ def _stacks(backend: Backend, dtype: str) -> list[Array]:
 
 CASES = {
     "distances": Case(_distances, BOTH_WIDTHS, 16),
+    "manhattan distances": Case(_manhattan_distances, BOTH_WIDTHS, 0),
     "listed distances": Case(_listed_distances, WIDE_ONLY, 0),
     "shortlist": Case(_shortlist, ("float32",), 16),
     "selection": Case(_selection, BOTH_WIDTHS, 0),

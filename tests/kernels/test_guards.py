@@ -38,7 +38,7 @@ def test_the_self_check_passes(backend):
 def test_other_tile_sizes_are_right_too(kind, tuning):
     with opened(kind, checked=True):
         cases = itertools.product(["distances", "floyd-warshall", "dijkstra"], catalog.C_TYPES)
-        cases = [*cases, ("shortlist", "float32")]
+        cases = [*cases, ("shortlist", "float32"), ("manhattan distances", "float64")]
         tuned = CudaBackend(tuning)
         assert {selfcheck.run_case(tuned, *case).fault for case in cases} == {None}
 

@@ -76,7 +76,8 @@ def launch_everything(multiprocessors, n, dtype):
     rows = min(n, max(64, BLOCK_BYTES // (4 * neighbors.shortlist_width(n, K + 9))))
     listed, _ = neighbors.shortlist(run, terms[:rows], terms, K + 9)
     neighbors.listed_distances(run, points[:rows], points, listed)
-    direct = neighbors.squared_distances(run, points[: max(1, BLOCK_BYTES // (8 * n))], points)
+    for measure in neighbors.squared_distances, neighbors.manhattan_distances:
+        direct = measure(run, points[: max(1, BLOCK_BYTES // (8 * n))], points)
     neighbors.select_smallest(run, direct, K)
 
     edges = Unwritten.of(2 * K * n, "int32"), Unwritten.of(2 * K * n, dtype)

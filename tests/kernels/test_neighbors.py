@@ -11,13 +11,22 @@ WIDTHS = pytest.mark.parametrize("dtype", ["float32", "float64"])
 @pytest.mark.parametrize(
     ("m", "n", "p"), [(1, 1, 1), (127, 129, 15), (128, 128, 16), (129, 127, 33), (3, 257, 32)]
 )
-def test_squared_distances(backend, dtype, m, n, p):
+@pytest.mark.parametrize(
+    ("kernel", "metric"),
+    [("squared_distances", "sqeuclidean"), ("manhattan_distances", "cityblock")],
+)
+def test_distances(backend, dtype, m, n, p, kernel, metric):
     queries, points = normal(m, p).astype(dtype), normal(n, p, seed=1).astype(dtype)
-    found = backend.squared_distances(backend.to_device(queries), backend.to_device(points))
+    found = getattr(backend, kernel)(backend.to_device(queries), backend.to_device(points))
     assert found.dtype == dtype
-    assert_close(
-        backend.to_host(found), cdist(queries, points, "sqeuclidean"), 8 * np.finfo(dtype).eps
-    )
+    assert_close(backend.to_host(found), cdist(queries, points, metric), 8 * np.finfo(dtype).eps)
+
+
+def test_manhattan_distances_have_the_bits_of_a_plain_sum(backend):
+    X = 1000 + normal(70, 21)
+    plain = sum(np.abs(column[:, None] - column) for column in X.T)
+    points = backend.to_device(X)
+    assert np.array_equal(backend.to_host(backend.manhattan_distances(points, points)), plain)
 
 
 @pytest.mark.parametrize("k", [1, 2, 33])

@@ -46,6 +46,7 @@ class CpuBackend:
     mark = staticmethod(time.perf_counter)
     free_bytes = staticmethod(free_host_bytes)
     squared_distances = staticmethod(neighbors.squared_distances)
+    manhattan_distances = staticmethod(neighbors.manhattan_distances)
     shortlist = staticmethod(neighbors.shortlist)
     listed_distances = staticmethod(neighbors.listed_distances)
     select_smallest = staticmethod(neighbors.select_smallest)

@@ -1,24 +1,56 @@
-"""Exact squared distances, and selection of the smallest.
+"""Exact distances, and selection of the smallest.
 
 Distances are summed in feature order, each square rounded before it is added, as in distances.cu.
 """
 
+from typing import Any, Literal
+
 import numpy as np
 
 from gpubench.backends.cpu.compiled import kernel
-from gpubench.backends.cpu.lanes import LANE_BYTES, as_panels, below, load, lowest_bit, splat, store
+from gpubench.backends.cpu.lanes import (
+    LANE_BYTES,
+    as_panels,
+    below,
+    load,
+    lowest_bit,
+    minimum,
+    splat,
+    store,
+)
 from gpubench.backends.threads import run_on_rows
 
 
 def squared_distances(queries: np.ndarray, points: np.ndarray) -> np.ndarray:
+    return _all_pairs(queries, points, None)
+
+
+def manhattan_distances(queries: np.ndarray, points: np.ndarray) -> np.ndarray:
+    return _all_pairs(queries, points, True)
+
+
+def _all_pairs(
+    queries: np.ndarray, points: np.ndarray, absolute: Literal[True] | None
+) -> np.ndarray:
+    """None has a type of its own, so Numba compiles each sum by itself, with no branch."""
     panels = as_panels(points.T)
     out = np.empty((len(queries), len(points)), queries.dtype)
-    run_on_rows(lambda rows: _distances_to_panels(queries[rows], panels, out[rows]), len(out))
+    run_on_rows(lambda rows: _to_panels(queries[rows], panels, absolute, out[rows]), len(out))
     return out
 
 
 @kernel
-def _distances_to_panels(queries: np.ndarray, panels: np.ndarray, out: np.ndarray) -> None:
+def _add_term(sums: Any, values: Any, query: Any, absolute: Literal[True] | None) -> Any:
+    gap = values - query
+    if absolute is None:
+        return sums + gap * gap
+    return sums - minimum(gap, query - values)
+
+
+@kernel
+def _to_panels(
+    queries: np.ndarray, panels: np.ndarray, absolute: Literal[True] | None, out: np.ndarray
+) -> None:
     (m, n), (count, p, lanes) = out.shape, panels.shape
     patch = np.empty((4, lanes), out.dtype)
     for first in range(0, m, 64):  # these queries stay in cache while the panels stream past
@@ -28,14 +60,10 @@ def _distances_to_panels(queries: np.ndarray, panels: np.ndarray, out: np.ndarra
                 to_a = to_b = to_c = to_d = splat(out, 0)
                 for feature in range(p):
                     values = load(panels, (panel * p + feature) * lanes)
-                    gap = values - splat(out, queries[a, feature])
-                    to_a = to_a + gap * gap
-                    gap = values - splat(out, queries[b, feature])
-                    to_b = to_b + gap * gap
-                    gap = values - splat(out, queries[c, feature])
-                    to_c = to_c + gap * gap
-                    gap = values - splat(out, queries[d, feature])
-                    to_d = to_d + gap * gap
+                    to_a = _add_term(to_a, values, splat(out, queries[a, feature]), absolute)
+                    to_b = _add_term(to_b, values, splat(out, queries[b, feature]), absolute)
+                    to_c = _add_term(to_c, values, splat(out, queries[c, feature]), absolute)
+                    to_d = _add_term(to_d, values, splat(out, queries[d, feature]), absolute)
                 for slot, (query, sums) in enumerate(((a, to_a), (b, to_b), (c, to_c), (d, to_d))):
                     if (panel + 1) * lanes <= n:
                         store(out, query * n + panel * lanes, sums)

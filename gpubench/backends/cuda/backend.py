@@ -140,6 +140,9 @@ class CudaBackend:
     def squared_distances(self, queries: Array, points: Array) -> Array:
         return neighbors.squared_distances(self.launch, queries, points)
 
+    def manhattan_distances(self, queries: Array, points: Array) -> Array:
+        return neighbors.manhattan_distances(self.launch, queries, points)
+
     def shortlist(self, queries: Array, points: Array, k: int) -> tuple[Array, Array]:
         return neighbors.shortlist(self.launch, queries, points, k)
 

@@ -32,6 +32,7 @@ KERNELS = {
     kernel.name: kernel
     for kernel in (
         Kernel("distances.cu", "squared_distances", "T* T* int int int T*", _TILED),
+        Kernel("distances.cu", "manhattan_distances", "T* T* int int int T*", _TILED),
         Kernel("distances.cu", "products", "float* float* int int int float*", _TILED),
         Kernel(
             "distances.cu",

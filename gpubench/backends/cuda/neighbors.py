@@ -22,6 +22,10 @@ def squared_distances(launch: Launcher, queries: Array, points: Array) -> Array:
     return _all_pairs(launch, "squared_distances", queries, points)
 
 
+def manhattan_distances(launch: Launcher, queries: Array, points: Array) -> Array:
+    return _all_pairs(launch, "manhattan_distances", queries, points)
+
+
 def shortlist_width(n: int, k: int) -> int:
     """The most 4-byte values that `shortlist` holds for each query."""
     return min(n, 2 * _ROOM * THINNING * k)
