@@ -15,14 +15,14 @@ from gpubench.methods.base import Embedding, Method, Parameters
 from gpubench.methods.gram import Projection, choose_landmarks, coordinates
 from gpubench.methods.parameters import LANDMARKS, NEIGHBORS, Parameter, one_of
 from gpubench.stages.eigen import Symmetric, top_eigenpairs, top_request
-from gpubench.stages.neighbors import nearest
-from gpubench.stages.points import Points, row_blocks
+from gpubench.stages.points import row_blocks
+from gpubench.stages.space import Space
 from gpubench.stages.together import Steps
 from gpubench.stages.workspace import Workspace
 
 
 def fit(work: Workspace, given: Parameters) -> Steps[Embedding]:
-    backend, points = work.backend, work.points
+    backend, space = work.backend, work.space
     distances, components, algorithm = yield work.geodesics_request(given.k, None, given.geodesics)
     with work.stage("matrix"):
         squared = work.xp.square(distances, out=distances)
@@ -31,14 +31,14 @@ def fit(work: Workspace, given: Parameters) -> Steps[Embedding]:
     return Embedding(
         coordinates(backend, pairs),
         pairs.values,
-        points.exponent,
+        space.exponent,
         {"components": components, "geodesics": algorithm, "eigensolver": pairs.solver},
-        lambda: Transform(points, given.k, squared, Projection.of(backend, squared, pairs, -0.5)),
+        lambda: Transform(space, given.k, squared, Projection.of(backend, squared, pairs, -0.5)),
     )
 
 
 def fit_landmarks(work: Workspace, given: Parameters) -> Embedding:
-    backend, xp, points = work.backend, work.xp, work.points
+    backend, xp, space = work.backend, work.xp, work.space
     landmarks = choose_landmarks(work.n, given.landmarks, given.seed)
     distances, components, algorithm = work.geodesics(given.k, landmarks, given.geodesics)
     with work.stage("matrix"):
@@ -52,9 +52,9 @@ def fit_landmarks(work: Workspace, given: Parameters) -> Embedding:
         return Embedding(
             backend.to_device(placed.T, work.dtype),
             pairs.values,
-            points.exponent,
+            space.exponent,
             {"components": components, "geodesics": algorithm, "eigensolver": pairs.solver},
-            lambda: Transform(points, given.k, squared, projection),
+            lambda: Transform(space, given.k, squared, projection),
         )
 
 
@@ -62,14 +62,14 @@ def fit_landmarks(work: Workspace, given: Parameters) -> Embedding:
 class Transform:
     """An unseen row reaches the graph through the best of its k neighbours."""
 
-    points: Points
+    space: Space
     k: int
     squared_geodesics: Array  # from each training row to each landmark, or to every row
     projection: Projection
 
     def __call__(self, backend: Backend, X: np.ndarray) -> Array:
         xp = backend.xp
-        found = nearest(backend, self.points, self.points.like(backend, X), self.k)
+        found = self.space.nearest(backend, X, self.k)
         gates, steps = backend.to_device(found.indices.T), backend.to_device(found.distances.T)
         paths = xp.full((len(X), self.squared_geodesics.shape[1]), np.inf)
         for gate, step in zip(gates, steps, strict=True):

@@ -16,7 +16,11 @@ from gpubench.stages.workspace import Workspace
 
 
 def fit(work: Workspace, given: Parameters) -> Embedding:
-    backend, points, tall = work.backend, work.points, work.n >= work.p
+    return principal_components(work, work.points, given.d)
+
+
+def principal_components(work: Workspace, points: Points, d: int) -> Embedding:
+    backend, tall = work.backend, work.n >= points.values.shape[1]
     with work.stage("matrix"):
         centred = points.values - points.median
         mean = centred.mean(axis=0)
@@ -24,7 +28,7 @@ def fit(work: Workspace, given: Parameters) -> Embedding:
         # X'X and XX' have the same eigenvalues, so take the smaller.
         products = centred.T @ centred if tall else centred @ centred.T
     with work.stage("eigen"):
-        pairs = top_eigenpairs(backend, Symmetric.of(backend, products), given.d)
+        pairs = top_eigenpairs(backend, Symmetric.of(backend, products), d)
         scores = pairs.vectors @ centred.T if tall else coordinates(backend, pairs)
         scores = with_standard_signs(backend, scores)
     return Embedding(

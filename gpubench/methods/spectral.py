@@ -15,8 +15,7 @@ from gpubench.methods.parameters import NEIGHBORS
 from gpubench.stages.eigen import with_standard_signs
 from gpubench.stages.graph import neighbor_matrix
 from gpubench.stages.laplacian import laplacian_eigenpairs
-from gpubench.stages.neighbors import nearest
-from gpubench.stages.points import Points
+from gpubench.stages.space import Space
 from gpubench.stages.workspace import Workspace
 
 
@@ -38,7 +37,7 @@ def fit(work: Workspace, given: Parameters) -> Embedding:
         # At lambda = 1 the neighbours say nothing about a coordinate, so it is left at 0.
         factors = 1 / np.where(np.abs(1 - values) > 1e-8, 1 - values, np.inf)
         arrays = map(backend.to_device, (distances[:, -1], embedded.T, factors))
-        return Transform(work.points, given.k, *arrays)
+        return Transform(work.space, given.k, *arrays)
 
     return Embedding(embedded, values, details=details, extension=extension)
 
@@ -47,18 +46,16 @@ def fit(work: Workspace, given: Parameters) -> Embedding:
 class Transform:
     """Nystrom's formula: the mean of the linked rows' coordinates, by W, over 1 - lambda."""
 
-    points: Points
+    space: Space
     k: int
     reach: Array  # (n,) the distance from each row to its k-th neighbour
     embedding: Array  # (n, d)
     factors: Array  # (d,)
 
     def __call__(self, backend: Backend, X: np.ndarray) -> Array:
-        xp, queries = backend.xp, self.points.like(backend, X)
-        indices, distances = nearest(backend, self.points, queries, self.k)
+        xp, (indices, distances) = backend.xp, self.space.nearest(backend, X, self.k)
         outward = neighbor_matrix(indices, np.ones(indices.shape), len(self.embedding))
-        lengths = xp.sqrt(backend.squared_distances(queries, self.points.values))
-        inward = (lengths < self.reach).astype("float64")
+        inward = (self.space.distances(backend, X) < self.reach).astype("float64")
         sums = backend.sparse_operator(outward)(self.embedding) + inward @ self.embedding
         placed = sums * self.factors / (self.k + inward.sum(axis=1, keepdims=True))
         # A training row would otherwise count itself as a neighbour.

@@ -12,14 +12,24 @@ from gpubench.errors import DeviceError, SolverError
 
 _MOST_ROWS, _MOST_TERMS = 16, 2_000_000  # of the neighbours' check, which measures whole rows
 _SAMPLE = 64  # nodes or points
+# SciPy's own cosine cancels for close rows, where the squared distance of unit rows does not.
+_OF_PREPARED_ROWS = {
+    "cosine": "sqeuclidean",
+    "correlation": "sqeuclidean",
+    "manhattan": "cityblock",
+}
 
 
-def check_neighbors(values: np.ndarray, indices: np.ndarray, distances: np.ndarray) -> None:
-    """A few rows' listed distances are right, and are the smallest."""
+def check_neighbors(
+    values: np.ndarray, indices: np.ndarray, distances: np.ndarray, metric: str = "euclidean"
+) -> None:
+    """A few of the prepared rows' listed distances are right, and are the smallest."""
     rows = _sample(len(values), int(np.clip(_MOST_TERMS // values.size, 2, _MOST_ROWS)))
     listed, k = indices[rows], indices.shape[1]
     _require(((listed >= 0) & (listed < len(values))).all(), "neighbours")
-    measured = cdist(values[rows], values)
+    measured = values[rows]
+    if metric != "precomputed":
+        measured = cdist(measured, values, _OF_PREPARED_ROWS.get(metric, metric))
     measured[np.arange(len(rows)), rows] = np.inf
     smallest = np.sort(np.partition(measured, k - 1, axis=1)[:, :k], axis=1)
     for expected in smallest, np.take_along_axis(measured, listed, axis=1):

@@ -9,7 +9,8 @@ from scipy.sparse.csgraph import connected_components
 from gpubench.backends.base import Array, Backend
 from gpubench.memory import require_host_bytes
 from gpubench.stages.neighbors import Neighbors
-from gpubench.stages.points import Points, row_blocks
+from gpubench.stages.points import row_blocks
+from gpubench.stages.space import Space
 
 _BYTES_PER_BRIDGE = 128  # at the peak, while the two directions are merged
 
@@ -27,7 +28,7 @@ def find_components(neighbors: Neighbors) -> np.ndarray:
 
 
 def connected_edges(
-    backend: Backend, points: Points, neighbors: Neighbors, component: np.ndarray, dtype: Any
+    backend: Backend, space: Space, neighbors: Neighbors, component: np.ndarray, dtype: Any
 ) -> csr_array:
     """Return edge lengths, each in at least one direction.
 
@@ -38,7 +39,7 @@ def connected_edges(
     if (count := int(component.max()) + 1) > 1:
         joining = f"joining each pair of the graph's {count:,} components"
         require_host_bytes(_BYTES_PER_BRIDGE * count**2 // 2, joining, "raise k")
-        own, (bridge_ends, lengths) = edges.tocoo(), _bridges(backend, points.values, component)
+        own, (bridge_ends, lengths) = edges.tocoo(), _bridges(backend, space, component)
         # Adding two matrices would drop the edges of length 0.
         ends = np.hstack([own.coords, bridge_ends])
         edges = csr_array((np.concatenate([own.data, lengths]), ends), shape=(n, n))
@@ -47,31 +48,35 @@ def connected_edges(
 
 
 def _bridges(
-    backend: Backend, values: Array, component: np.ndarray
+    backend: Backend, space: Space, component: np.ndarray
 ) -> tuple[tuple[np.ndarray, np.ndarray], np.ndarray]:
     """Return the two ends and the length of the shortest link between each pair of components."""
     order = np.argsort(component, kind="stable").astype(np.int32)
     sizes = np.bincount(component)
     starts = np.cumsum(sizes) - sizes
-    grouped = values[backend.to_device(order)]
+    grouped = backend.to_device(order)
     links = []
     for group in range(len(sizes) - 1):
         start, stop = starts[group], starts[group + 1]
-        partner, squared = _closest(backend, grouped[start:stop], grouped[stop:])
+        partner, keys = _closest(backend, space, grouped[start:stop], grouped[stop:])
         # Sorting by component and then by distance puts each later component's best first.
-        best = np.lexsort((squared, component[order[stop:]]))[starts[group + 1 :] - stop]
-        links.append((order[start + partner[best]], order[stop + best], np.sqrt(squared[best])))
+        best = np.lexsort((keys, component[order[stop:]]))[starts[group + 1 :] - stop]
+        links.append(
+            (order[start + partner[best]], order[stop + best], space.from_keys(keys[best]))
+        )
     sources, targets, lengths = map(np.concatenate, zip(*links, strict=True))
     return (sources, targets), lengths
 
 
-def _closest(backend: Backend, members: Array, others: Array) -> tuple[np.ndarray, np.ndarray]:
-    """For each of the others, return the closest member and its squared distance."""
-    partner, squared = np.zeros(len(others), np.int64), np.full(len(others), np.inf)
+def _closest(
+    backend: Backend, space: Space, members: Array, others: Array
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each of the others, return the closest member and the key of its distance."""
+    partner, keys = np.zeros(len(others), np.int64), np.full(len(others), np.inf)
     for rows in row_blocks(backend, len(members), 8 * len(others)):
-        block = backend.squared_distances(members[rows], others)
+        block = space.keys_from(backend, members[rows], others)
         lowest, nearest = backend.fetch(block.min(axis=0), block.argmin(axis=0))
-        closer = lowest < squared
+        closer = lowest < keys
         partner[closer] = rows.start + nearest[closer]
-        squared[closer] = lowest[closer]
-    return partner, squared
+        keys[closer] = lowest[closer]
+    return partner, keys

@@ -6,6 +6,7 @@ distance, so a row is accepted when its k-th exact distance is under the bound o
 was left out. The other rows are measured directly against all points.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +23,7 @@ class Neighbors(NamedTuple):
     """Each query's neighbours on the host, nearest first."""
 
     indices: np.ndarray  # (m, k) int32
-    distances: np.ndarray  # (m, k) float64, in the points' units
+    distances: np.ndarray  # (m, k) float64, in the units of the points or the space
 
     def first(self, k: int) -> "Neighbors":
         return Neighbors(self.indices[:, :k], self.distances[:, :k])
@@ -30,7 +31,11 @@ class Neighbors(NamedTuple):
 
 def nearest_others(backend: Backend, points: Points, k: int) -> Neighbors:
     """Return each point's k nearest other points."""
-    found = nearest(backend, points, points.values, k + 1)
+    return others_only(nearest(backend, points, points.values, k + 1))
+
+
+def others_only(found: Neighbors) -> Neighbors:
+    """Drop each training row from its own k + 1 neighbours."""
     others = _other_columns(found.indices)
     return Neighbors(*(np.take_along_axis(part, others, axis=1) for part in found))
 
@@ -48,6 +53,12 @@ def _other_columns(indices: np.ndarray) -> np.ndarray:
 
 def nearest(backend: Backend, points: Points, queries: Array, k: int) -> Neighbors:
     """Return the k nearest points to each of the queries, (m, p) in the points' units."""
+    indices, squared = nearest_squared(backend, points, queries, k)
+    return Neighbors(indices, np.sqrt(squared))
+
+
+def nearest_squared(backend: Backend, points: Points, queries: Array, k: int) -> Neighbors:
+    """The same, with squared distances."""
     m, n = len(queries), len(points.values)
     indices, squared = np.empty((m, k), np.int32), np.empty((m, k))
     proven = np.zeros(m, bool)
@@ -67,10 +78,26 @@ def nearest(backend: Backend, points: Points, queries: Array, k: int) -> Neighbo
     for block in row_blocks(backend, len(unproven), 8 * n):
         redone = unproven[block]
         direct = backend.squared_distances(queries[backend.to_device(redone)], points.values)
-        columns = backend.select_smallest(direct, k)
-        smallest = backend.xp.take_along_axis(direct, columns, axis=1)
-        indices[redone], squared[redone] = backend.fetch(columns, smallest)
-    return Neighbors(indices, np.sqrt(squared))
+        indices[redone], squared[redone] = _smallest(backend, direct, k)
+    return Neighbors(indices, squared)
+
+
+def nearest_by_measuring(
+    backend: Backend, measure: Callable[[Array], Array], queries: Array, n: int, k: int
+) -> Neighbors:
+    """For a metric with no shortcut. `measure` gives some queries' distances to all n points."""
+    indices, distances = np.empty((len(queries), k), np.int32), np.empty((len(queries), k))
+
+    def search(rows: slice) -> None:
+        indices[rows], distances[rows] = _smallest(backend, measure(queries[rows]), k)
+
+    backend.run_blocks(search, row_blocks(backend, len(queries), 8 * n, _FEWEST_ROWS))
+    return Neighbors(indices, distances)
+
+
+def _smallest(backend: Backend, values: Array, k: int) -> list[np.ndarray]:
+    columns = backend.select_smallest(values, k)
+    return backend.fetch(columns, backend.xp.take_along_axis(values, columns, axis=1))
 
 
 def _bound_terms(backend: Backend, points: Points, rows: Array) -> Array:

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from gpubench.backends.base import Array, Backend
+from gpubench.stages.metrics import prepared_rows
 
 
 @dataclass(frozen=True)
@@ -15,20 +17,25 @@ class Points:
     values: Array  # (n, p) float64, not centred: subtracting would break exact ties
     median: Array  # (p,) of the values; unlike the mean, a few far rows do not move it
     exponent: int
+    metric: str = "euclidean"  # for which the rows were prepared
 
     @classmethod
-    def upload(cls, backend: Backend, X: np.ndarray) -> "Points":
-        X = np.asarray(X, np.float64)
+    def upload(cls, backend: Backend, X: np.ndarray, metric: str = "euclidean") -> "Points":
+        X = np.asarray(prepared_rows(X, metric), np.float64)
         exponent = int(np.frexp((X.max(axis=0) / 2 - X.min(axis=0) / 2).max())[1])
         values = in_units(X, exponent)
-        # Any central value serves, and the median of a few hundred rows is far quicker to find.
-        sample = np.sort(values[:: max(1, len(X) // 250)], axis=0)
-        median = sample[len(sample) // 2].copy()
-        return cls(backend.to_device(values), backend.to_device(median), exponent)
+        median = backend.to_device(central_row(values))
+        return cls(backend.to_device(values), median, exponent, metric)
 
     def like(self, backend: Backend, X: np.ndarray) -> Array:
-        """Return other rows in the same units, on the device."""
-        return backend.to_device(in_units(X, self.exponent))
+        """Return other rows, prepared alike and in the same units, on the device."""
+        return backend.to_device(in_units(prepared_rows(X, self.metric), self.exponent))
+
+
+def central_row(values: Array, xp: Any = np) -> Array:
+    """Any central value serves, and the median of a few hundred rows is far quicker to find."""
+    sample = xp.sort(values[:: max(1, len(values) // 250)], axis=0)
+    return sample[len(sample) // 2].copy()
 
 
 def in_units(X: np.ndarray, exponent: int) -> np.ndarray:

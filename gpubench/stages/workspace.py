@@ -3,17 +3,21 @@
 import copy
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from gpubench.backends.base import Array, Backend, Graph
-from gpubench.stages import audit
+from gpubench.errors import ImpossibleError, InputError
+from gpubench.stages import COORDINATE_METRICS, METRICS, audit
 from gpubench.stages.clock import Clock, Span
 from gpubench.stages.graph import connected_edges, find_components
-from gpubench.stages.neighbors import Neighbors, nearest_others
-from gpubench.stages.points import Points, in_units
+from gpubench.stages.neighbors import Neighbors
+from gpubench.stages.points import Points
+from gpubench.stages.principal_coordinates import PrincipalCoordinates
+from gpubench.stages.space import Space
 from gpubench.stages.together import Request, Result, Steps
 
 # Only Floyd-Warshall gains from a batch of graphs, and it costs the same for each of them.
@@ -37,10 +41,21 @@ class Geodesics(NamedTuple):
 class Workspace:
     """One fit's view of the data. `spans` is the time of all that the fit has used.
 
-    The points and the neighbours, at `largest_k`, are computed once for all branches.
+    The space and the neighbours, at `largest_k`, are computed once for all branches. X has passed
+    `metrics.check`; under the precomputed metric, it is the n x n matrix.
     """
 
-    def __init__(self, backend: Backend, X: np.ndarray, dtype: str, largest_k: int = 1) -> None:
+    def __init__(
+        self,
+        backend: Backend,
+        X: np.ndarray,
+        dtype: str,
+        largest_k: int = 1,
+        metric: str = "euclidean",
+    ) -> None:
+        if metric not in METRICS:
+            raise InputError(f"The metric is {metric!r}; choose one of {', '.join(METRICS)}.")
+        self.metric = metric
         self.backend, self.xp, self.dtype = backend, backend.xp, np.dtype(dtype)
         self.X, (self.n, self.p), self.largest_k = X, X.shape, largest_k
         self.clock = Clock(backend)
@@ -79,18 +94,28 @@ class Workspace:
             answer = self.answer(request)
 
     @property
+    def space(self) -> Space:
+        return self._once("transfer", 0, lambda: Space.upload(self.backend, self.X, self.metric))
+
+    @property
     def points(self) -> Points:
-        return self._once("transfer", 0, lambda: Points.upload(self.backend, self.X))
+        """Euclidean coordinates: the rows, or the unit rows of an angular metric."""
+        if self.metric not in COORDINATE_METRICS:
+            raise ImpossibleError(
+                f"it needs coordinates, and the {self.metric} metric gives only distances"
+            )
+        return self.space.rows
+
+    @property
+    def flat(self) -> Points:
+        """The points, or where there are none, the principal coordinates of the distances."""
+        if self.metric in COORDINATE_METRICS:
+            return self.points
+        return self._once("matrix", 0, partial(PrincipalCoordinates.of, self.backend, self.space))
 
     def neighbors(self, k: int) -> Neighbors:
-        points, largest = self.points, max(k, self.largest_k)
-
-        def search() -> Neighbors:
-            found = nearest_others(self.backend, points, largest)
-            if self.backend.audited:
-                audit.check_neighbors(in_units(self.X, points.exponent), *found)
-            return found
-
+        largest = max(k, self.largest_k)
+        search = partial(self.space.nearest_others, self.backend, self.X, largest)
         return self._once("neighbors", largest, search).first(k)
 
     def components(self, k: int) -> np.ndarray:
@@ -114,10 +139,10 @@ class Workspace:
     def geodesics_request(
         self, k: int, sources: np.ndarray | None = None, algorithm: str = "auto"
     ) -> Request:
-        points, neighbors = self.points, self.neighbors(k)
+        space, neighbors = self.space, self.neighbors(k)
         with self.stage("graph"):
             component = self.components(k)
-            edges = connected_edges(self.backend, points, neighbors, component, self.dtype)
+            edges = connected_edges(self.backend, space, neighbors, component, self.dtype)
             graph = self.backend.undirected(edges)
         if algorithm == "auto":
             algorithm = self.backend.choose_geodesics(graph, all_pairs=sources is None)
