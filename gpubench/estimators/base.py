@@ -1,7 +1,7 @@
 """What the estimators share: validation, back ends, blocks and pickling."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import fields, is_dataclass, replace
 from numbers import Integral
 from typing import Any, ClassVar, Self
@@ -9,14 +9,16 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from scipy.sparse import coo_array, issparse
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted, check_scalar, validate_data
 
-from gpubench.backends.base import Array
+from gpubench.backends.base import Array, Backend
 from gpubench.data.matrix import as_matrix, is_on_gpu, on_host
 from gpubench.errors import InputError
 from gpubench.methods import get_method
-from gpubench.methods.base import Embedding, Parameters
+from gpubench.methods.base import Embedding, Extension, Method, Parameters
 from gpubench.methods.capacity import Demand, capacity
+from gpubench.stages.metrics import check
 from gpubench.stages.points import row_blocks
 from gpubench.stages.tuner import tuned_backend
 from gpubench.stages.workspace import Workspace
@@ -24,6 +26,8 @@ from gpubench.stages.workspace import Workspace
 
 class ManifoldEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     _method: ClassVar[str]
+    _parameter_constraints: ClassVar[dict[str, Any]] = {}  # in scikit-learn's form
+    _input_dtypes: ClassVar[list[type]] = [np.float64, np.float32]  # others become the first
     backend: str
     n_components: Any
 
@@ -34,27 +38,30 @@ class ManifoldEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
     def _describe(self, embedding: Embedding, given: Parameters) -> None:
         """Set the fitted attributes that are particular to the method."""
 
+    def _embed(self, backend: Backend, rows: Any, given: Parameters) -> Embedding:
+        """Fit the validated rows, which are on the host and may be sparse."""
+        return get_method(self._method).embed(self._workspace(backend, rows, given), given)
+
+    def _extension_for(self, rows: Any) -> Extension:
+        return self._extension
+
+    def _blocks(self, backend: Backend, rows: Any) -> Iterator[Any]:
+        """Cut validated unseen rows into what the extension takes."""
+        row_bytes = 8 * max(self._training_rows, rows.shape[1])
+        return (
+            as_matrix(rows[part], "X") for part in row_blocks(backend, rows.shape[0], row_bytes)
+        )
+
     def fit(self, X: Any, y: Any = None) -> Self:
         """Embed X, (n, p). `y` is ignored."""
+        self._validate_params()
         rows = self._validated(X, reset=True, ensure_min_samples=2)
-        X, dtype = as_matrix(rows, "X"), rows.dtype
-        if (X[0] == X).all():
-            raise InputError(f"All {len(X):,} rows are equal, so there is nothing to embed.")
-        given, backend = self._parameters(*X.shape), tuned_backend(self.backend).backend
-        k, landmarks = (given.changed.get(name, 0) for name in ("k", "landmarks"))
-        room = capacity(
-            backend,
-            get_method(self._method),
-            Demand(len(X), X.shape[1], k, given.d, dtype.name, landmarks),
-        )
-        if not room.batch:
-            raise InputError(room.refusal)
-
+        given, backend = self._parameters(*rows.shape), tuned_backend(self.backend).backend
         with backend.in_use():
-            embedding = get_method(self._method).embed(Workspace(backend, X, dtype.name), given)
+            embedding = self._embed(backend, rows, given)
             assert embedding.extension is not None
             self._extension, self._exponent = embedding.extension(), embedding.exponent
-        self._training_rows, self.backend_ = len(X), backend.name
+        self._training_rows, self.backend_ = rows.shape[0], backend.name
         positive = len(embedding.coordinates)
         self._n_features_out = positive if self.n_components is None else given.d
         if positive < self._n_features_out:
@@ -63,7 +70,7 @@ class ManifoldEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
                 f"n_components={given.d} columns are zero.",
                 stacklevel=2,
             )
-        self.embedding_ = self._padded(embedding.in_user_units(backend), dtype)
+        self.embedding_ = self._padded(embedding.in_user_units(backend), working_dtype(rows))
         self._describe(embedding, given)
         return self
 
@@ -75,26 +82,34 @@ class ManifoldEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         """Embed unseen rows, (m, p), a block at a time."""
         check_is_fitted(self)
         rows, backend = self._validated(X, reset=False), tuned_backend(self.backend).backend
-        extension = self._extension
+        extension = self._extension_for(rows)
         if backend.name != self.backend_:
             extension = _with_arrays(extension, on_host)
-        row_bytes = 8 * max(self._training_rows, rows.shape[1])
         with backend.in_use():
             extension = _with_arrays(extension, backend.to_device)
             blocks = [
-                backend.to_host(extension(backend, as_matrix(rows[block], "X")))
-                for block in row_blocks(backend, rows.shape[0], row_bytes)
+                backend.to_host(extension(backend, one)) for one in self._blocks(backend, rows)
             ]
-        return _beside(
-            X, self._padded(np.ldexp(np.concatenate(blocks), self._exponent), rows.dtype)
-        )
+        placed = np.ldexp(np.concatenate(blocks), self._exponent)
+        return _beside(X, self._padded(placed, working_dtype(rows)))
+
+    def _workspace(
+        self, backend: Backend, rows: Any, given: Parameters, metric: str = "euclidean"
+    ) -> Workspace:
+        X, dtype = as_matrix(rows, "X"), working_dtype(rows)
+        check(X, metric)
+        if (X[0] == X).all():
+            raise InputError(f"All {len(X):,} rows are equal, so there is nothing to embed.")
+        require_room(backend, get_method(self._method), X.shape, given, dtype)
+        return Workspace(backend, X, dtype.name, metric=metric)
 
     def _validated(self, X: Any, **checks: Any) -> Any:
-        dtypes = [np.float64, np.float32]
+        dtypes = self._input_dtypes
         rows = validate_data(
             self, on_host(X), accept_sparse="csr", dtype=dtypes, ensure_all_finite=False, **checks
         )
-        _refuse_gaps(rows)
+        if not get_tags(self).input_tags.allow_nan:
+            _refuse_gaps(rows)
         return rows
 
     def _padded(self, coordinates: np.ndarray, dtype: np.dtype) -> np.ndarray:
@@ -121,6 +136,19 @@ class ManifoldEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         tags.input_tags.sparse = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+def working_dtype(rows: Any) -> np.dtype:
+    return np.dtype("float32" if rows.dtype == np.float32 else "float64")
+
+
+def require_room(
+    backend: Backend, method: Method, shape: tuple[int, ...], given: Parameters, dtype: np.dtype
+) -> None:
+    k, landmarks = (given.changed.get(name, 0) for name in ("k", "landmarks"))
+    room = capacity(backend, method, Demand(shape[0], shape[1], k, given.d, dtype.name, landmarks))
+    if not room.batch:
+        raise InputError(room.refusal)
 
 
 def _beside(X: Any, result: np.ndarray) -> Any:

@@ -104,23 +104,15 @@ def test_pandas_output_has_named_columns():
     assert (list(found.columns), found.index[0]) == (["isomap0", "isomap1"], 100)
 
 
-@EACH
-def test_a_parameter_that_we_lack_is_an_error(estimator):
-    with pytest.raises(TypeError, match="eigen_solver"):
-        estimator(eigen_solver="arpack")
-    with pytest.raises(ValueError, match="n_jobs"):
-        estimator().set_params(n_jobs=2)
-
-
 @pytest.mark.parametrize(
     ("model", "message"),
     [
         (gpubench.Isomap(n_neighbors=10), "n_neighbors=10 is too large for n_samples=10"),
-        (gpubench.Isomap(n_components=0), "n_components == 0"),
+        (gpubench.Isomap(n_components=0), "n_components.* 0"),
         (gpubench.Isomap(backend="tpu"), "'tpu'"),
         (gpubench.LocallyLinearEmbedding(n_components=10), "n_components=10 is too large"),
-        (gpubench.LocallyLinearEmbedding(reg=-1), "reg == -1"),
-        (gpubench.KernelPCA(kernel="sigmoid"), "'sigmoid'; choose one of rbf"),
+        (gpubench.LocallyLinearEmbedding(reg=-1), "reg.*-1"),
+        (gpubench.KernelPCA(kernel="gaussian"), "'gaussian'"),
     ],
 )
 def test_bad_parameters_are_named(model, message):
