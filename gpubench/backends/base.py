@@ -7,6 +7,8 @@ from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 import numpy as np
 from scipy.sparse import csr_array
 
+from gpubench.backends.forces import Epoch, Forces
+
 # An array of the back end's own module, so on its device. `np.ndarray` always means the host.
 Array: TypeAlias = Any
 Operator: TypeAlias = Callable[[Array], Array]
@@ -149,6 +151,9 @@ class Backend(Protocol):
 
     def factorize(self, matrix: csr_array, shift: float) -> Operator:
         """Return `rows -> rows @ inverse` of `sparse_gram(matrix) + shift I`."""
+
+    def layout_epoch(self, links: csr_array, forces: Forces) -> Epoch:
+        """Return the function that runs one epoch of UMAP's layout, for links with int32 rates."""
 
     def kmeans(
         self,

@@ -12,6 +12,7 @@ from scipy.sparse import csr_array, random_array
 
 from gpubench.backends.base import Array, Backend
 from gpubench.backends.cpu.backend import CpuBackend
+from gpubench.backends.forces import FULL_RATE, WINDOW, Forces
 
 BOTH_WIDTHS, WIDE_ONLY = ("float32", "float64"), ("float64",)
 
@@ -97,6 +98,17 @@ def _local_systems(backend: Backend, dtype: str) -> list[Array]:
     return [backend.solve_local(points, points, listed, 1e-3)]
 
 
+def _layout(backend: Backend, dtype: str) -> list[Array]:
+    """Row 0 has no links and the last has 59. Each row starts on top of an anchor."""
+    rates = np.random.default_rng(0).integers(FULL_RATE, size=(60, 70), dtype=np.int32)
+    forces = Forces(1.6, 0.9, 2, 1, 5, first_step=0.25, epochs=200, seed=2**31 - 1)
+    move = backend.layout_epoch(csr_array(np.tril(rates, -1)), forces)
+    return [
+        move(*(backend.to_device(_normal(d, 99)[:, :n], dtype) for n in (60, 70, 70 + WINDOW)), 7)
+        for d in (2, 19)
+    ]
+
+
 def _kmeans(backend: Backend, dtype: str) -> list[Array]:
     table = backend.to_device(_normal(7, 530), dtype)
     draws = np.random.default_rng(0).random((2, 9, 4))
@@ -128,6 +140,7 @@ CASES = {
     "bellman-ford": Case(partial(_search, algorithm="bellman-ford"), BOTH_WIDTHS, 16),
     "sparse products": Case(_sparse_products, WIDE_ONLY, 64),
     "local systems": Case(_local_systems, WIDE_ONLY, 16384),
+    "layout": Case(_layout, ("float32",), 1024),
     "k-means": Case(_kmeans, BOTH_WIDTHS, 256),
     "linear algebra": Case(_linear_algebra, BOTH_WIDTHS, 16384),
     "stacks of matrices": Case(_stacks, BOTH_WIDTHS, 64),

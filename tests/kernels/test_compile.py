@@ -4,7 +4,8 @@ import re
 
 import pytest
 
-from gpubench.backends.cuda import catalog, geodesics, kmeans, tuning
+from gpubench.backends import forces
+from gpubench.backends.cuda import catalog, geodesics, kmeans, layout, tuning
 from tests.conftest import TUNINGS
 from tests.emulation.nvrtc import compile_kernels
 from tests.emulation.requirements import require
@@ -48,6 +49,10 @@ def test_the_catalog_lists_every_kernel_with_its_parameters():
         ("tile.cuh", "TILE_SIDE", tuning.TILE_SIDE),
         ("floyd_warshall.cu", "PIVOTS", geodesics.PIVOTS),
         ("kmeans.cuh", "GROUP", kmeans.GROUP),
+        ("layout.cu", "FULL_RATE", forces.FULL_RATE),
+        ("layout.cu", "WINDOW", forces.WINDOW),
+        ("layout.cu", "CROWD", forces.CROWD),
+        ("layout.cu", "AXES", layout.AXES),
     ],
 )
 def test_launchers_use_the_sizes_that_the_kernels_do(file, name, value):

@@ -19,6 +19,7 @@ CASE_OF_FILE = {
     "dijkstra.cu": "dijkstra",
     "bellman_ford.cu": "bellman-ford",
     "sparse.cu": "sparse products",
+    "layout.cu": "layout",
     "kmeans_seed.cu": "k-means",
     "kmeans_lloyd.cu": "k-means",
 }

@@ -18,6 +18,7 @@ from gpubench.backends.cpu import (
     cholesky,
     geodesics,
     kmeans,
+    layout,
     local_systems,
     neighbors,
     products,
@@ -56,6 +57,7 @@ class CpuBackend:
     product = staticmethod(products.product)
     symmetric_product = staticmethod(products.symmetric_product)
     factorize = staticmethod(cholesky.factorize)
+    layout_epoch = staticmethod(layout.layout_epoch)
     kmeans = staticmethod(kmeans.kmeans)
 
     def batch_limit(self, n: int) -> int:

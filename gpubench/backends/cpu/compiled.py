@@ -9,3 +9,4 @@ import numba
 _compiled: Any = partial(numba.njit, cache=True, nogil=True, error_model="numpy")
 kernel: Callable[[Any], Any] = _compiled()
 summing_kernel: Callable[[Any], Any] = _compiled(fastmath={"reassoc"})  # sums go across the lanes
+inlined: Callable[[Any], Any] = _compiled(forceinline=True)  # a part of a kernel, for its hot loop

@@ -1,8 +1,8 @@
 """A vector value for Numba kernels, which LLVM keeps in SIMD registers.
 
 Left to itself the compiler vectorises a loop over memory, but will not hold a tile of accumulators
-in registers across one. `Lanes` is two registers' worth of floats, or exactly eight, with `+`, `-`
-and `*`. Memory is addressed by a flat offset into a C-contiguous array, with no bounds check.
+in registers across one. `Lanes` is two registers' worth of floats, or a fixed number, with
+arithmetic. Memory is addressed by a flat offset into a C-contiguous array, with no bounds check.
 
 Numba's cache does not see a change to this file: delete `__pycache__` after editing it.
 """
@@ -89,7 +89,7 @@ def _loader(count: int) -> Any:
     return intrinsic(load)
 
 
-load, load_eight = _loader(0), _loader(8)
+load, load_eight, load_sixteen = _loader(0), _loader(8), _loader(16)
 
 
 @intrinsic
@@ -164,6 +164,42 @@ def lowest_bit(_: Any, bits: Any) -> Any:
     return types.int64(types.int64), build
 
 
+def _call(builder: Any, name: str, result: Any, values: Any, flags: Any = ()) -> Any:
+    """Call an LLVM intrinsic whose last argument is lanes of float32."""
+    kind = ir.FunctionType(result, [value.type for value in values])
+    name = f"llvm.{name}.v{values[-1].type.count}f32"
+    function = cgutils.get_or_insert_function(builder.module, kind, name)
+    return builder.call(function, values, fastmath=flags)
+
+
+def _of_float32(build: Callable[[Any, Any, Any], Any]) -> Any:
+    """`build` is given the builder, the lanes, and the type of as many integers."""
+
+    def apply(_: Any, a: Any) -> Any:
+        integers = ir.VectorType(ir.IntType(32), a.count)
+        return a(a), lambda _, builder, __, values: build(builder, values[0], integers)
+
+    return intrinsic(apply)
+
+
+floor = _of_float32(lambda builder, a, _: _call(builder, "floor", a.type, [a]))
+rint = _of_float32(lambda builder, a, _: _call(builder, "rint", a.type, [a]))
+# The whole number that a value's bits spell, and the value whose bits spell a whole number.
+bits_of = _of_float32(lambda builder, a, ints: builder.sitofp(builder.bitcast(a, ints), a.type))
+from_bits = _of_float32(lambda builder, a, ints: builder.bitcast(builder.fptosi(a, ints), a.type))
+
+
+@intrinsic
+def total(_: Any, a: Any) -> Any:
+    """The sum of float32 lanes, in any order."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        zero = ir.FloatType()(-0.0)
+        return _call(builder, "vector.reduce.fadd", zero.type, [zero, *values], ("reassoc",))
+
+    return types.float32(a), build
+
+
 def _define(operation: Callable[..., Any], instruction: str) -> None:
     @intrinsic
     def apply(_: Any, a: Any, b: Any) -> Any:
@@ -177,3 +213,4 @@ def _define(operation: Callable[..., Any], instruction: str) -> None:
 _define(operator.add, "fadd")
 _define(operator.sub, "fsub")
 _define(operator.mul, "fmul")
+_define(operator.truediv, "fdiv")

@@ -10,9 +10,10 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from gpubench.backends.base import Array, Block, Graph, KMeansRuns, Operator
-from gpubench.backends.cuda import geodesics, kmeans, linalg, neighbors, sparse
+from gpubench.backends.cuda import geodesics, kmeans, layout, linalg, neighbors, sparse
 from gpubench.backends.cuda.launcher import Launcher
 from gpubench.backends.cuda.tuning import DEFAULT_TUNING, Tuning
+from gpubench.backends.forces import Epoch, Forces
 from gpubench.errors import DeviceError
 
 _FULL_PRECISION = 1  # CuPy's COMPUTE_TYPE_DEFAULT
@@ -197,6 +198,9 @@ class CudaBackend:
         with self._raising():
             rows_of = sparse.gram_rows(self.launch, matrix)
             return linalg.factorize(self.xp, rows_of, matrix.shape[0], shift)
+
+    def layout_epoch(self, links: csr_array, forces: Forces) -> Epoch:
+        return layout.layout_epoch(self.launch, links, forces)
 
     def kmeans(
         self, table: Array, first_rows: np.ndarray, dimensions: np.ndarray, draws: np.ndarray

@@ -52,6 +52,11 @@ KERNELS = {
         Kernel("sparse.cu", "sparse_product", "int* int* double* double* int int double*"),
         Kernel("sparse.cu", "sparse_gram", "int* int* double* int* int* double* int int double*"),
         Kernel(
+            "layout.cu",
+            "layout_epoch",
+            "int* int* int* float* float* float* float* int int int int int int int float*",
+        ),
+        Kernel(
             "kmeans_seed.cu",
             "kmeans_draw",
             "T* int* int* double* T* double* int int int int int int int* T* T*",

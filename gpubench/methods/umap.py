@@ -1,0 +1,118 @@
+"""UMAP (McInnes, Healy and Melville, 2018).
+
+Each row's neighbours become a fuzzy set, and the sets' union is a graph. From a spectral start,
+linked rows attract and random rows repel, which lowers the cross-entropy between the graph and the
+similarities 1 / (1 + a distance^2b) of the layout. As in umap-learn, k counts the row itself.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from gpubench.backends.base import Array, Backend
+from gpubench.backends.forces import Forces
+from gpubench.errors import ImpossibleError, InputError
+from gpubench.methods.base import Embedding, Method, Parameters
+from gpubench.methods.parameters import NEIGHBORS, Check, Parameter, number, one_of, optional, whole
+from gpubench.stages import fuzzy_graph, layout
+from gpubench.stages.space import Space
+from gpubench.stages.workspace import Workspace
+
+# umap-learn moves a row after each pair. We add up all its pairs first, which takes a smaller step.
+_STEP = 0.25
+
+
+def fit(work: Workspace, given: Parameters) -> Embedding:
+    if given.k < 2:
+        raise ImpossibleError("UMAP's k counts the row itself, so it must be at least 2")
+    backend, neighbors = work.backend, work.neighbors(given.k - 1)
+    random = np.random.default_rng(given.seed)
+    forces = _forces(given, work.n, int(random.integers(2**31)))
+    with work.stage("graph"):
+        graph = fuzzy_graph.memberships(backend, neighbors, work.n, given.local_connectivity)
+        graph = fuzzy_graph.symmetrised(graph, given.set_op_mix_ratio)
+        links = layout.as_rates(graph, forces.epochs)
+        details = {"components": int(work.components(given.k - 1).max()) + 1}
+    with work.stage("eigen"):
+        start = random.uniform(-1, 1, (work.n, given.d))
+        if given.init == "spectral":
+            start = layout.spectral_start(backend, links, start)
+    with work.stage("fit"):
+        placed = layout.lay_out(backend, links, layout.in_cube(start, random), forces)
+        # Equal rows take the place of the first of them, as they would from the transform.
+        rows, nearest = np.arange(work.n), neighbors.indices[:, 0]
+        first = np.where(neighbors.distances[:, 0] == 0, np.minimum(rows, nearest), rows)
+        placed = placed.take(backend.to_device(first), axis=1)
+
+    def extension() -> Transform:
+        return Transform(work.space, given.k, given.local_connectivity, forces, placed)
+
+    return Embedding(placed, np.empty(0), details=details, extension=extension)
+
+
+def _forces(given: Parameters, n: int, seed: int) -> Forces:
+    if given.min_dist > given.spread:
+        raise ImpossibleError(f"min_dist = {given.min_dist:g} is over spread = {given.spread:g}")
+    return Forces(
+        *layout.similarity_curve(given.min_dist, given.spread),
+        attraction=2,  # a link's other direction does not move this row
+        repulsion=given.repulsion_strength,
+        negatives=given.negative_sample_rate,
+        first_step=_STEP * given.learning_rate,
+        epochs=given.n_epochs or (500 if n <= 10_000 else 200),
+        seed=seed,
+    )
+
+
+@dataclass(frozen=True)
+class Transform:
+    """A row starts at its neighbours' weighted mean, and settles among the fixed training rows."""
+
+    space: Space
+    k: int
+    connectivity: float
+    forces: Forces
+    embedding: Array  # (d, n)
+
+    def __call__(self, backend: Backend, X: np.ndarray) -> Array:
+        found, fixed = self.space.nearest(backend, X, self.k - 1), self.embedding
+        forces = self.forces._replace(
+            attraction=1, first_step=self.forces.first_step / 4, epochs=-(-self.forces.epochs // 5)
+        )
+        graph = fuzzy_graph.memberships(backend, found, fixed.shape[1], self.connectivity)
+        links = layout.as_rates(graph, forces.epochs)
+        means = backend.sparse_operator(csr_array(links / links.sum(axis=1)[:, None]))
+        placed = layout.lay_out(backend, links, means(fixed.T.astype("float64")).T, forces, fixed)
+        seen, first = map(backend.to_device, (found.distances[:, 0] == 0, found.indices[:, 0]))
+        return backend.xp.where(seen, fixed.take(first, axis=1), placed).T
+
+
+def within(lowest: float, highest: float = np.inf) -> Check:
+    def check(name: str, value: Any) -> float:
+        if not lowest <= number()(name, value) <= highest:
+            end = "up" if highest == np.inf else f"to {highest:g}"
+            raise InputError(f"{name} is {value!r}; it must be a number from {lowest:g} {end}.")
+        return float(value)
+
+    return check
+
+
+METHOD = Method(
+    "UMAP",
+    fit,
+    {
+        "k": replace(NEIGHBORS, grid=lambda X, values: (6, 15, 30)),
+        "min_dist": Parameter(0.0, within(0)),  # for clusters; umap-learn's 0.1 is for plots
+        "spread": Parameter(1.0, number(above=0)),
+        "n_epochs": Parameter(None, optional(whole(1))),
+        "learning_rate": Parameter(1.0, number(above=0)),
+        "init": Parameter("spectral", one_of("spectral", "random")),
+        "negative_sample_rate": Parameter(5, whole(0)),
+        "repulsion_strength": Parameter(1.0, within(0)),
+        "local_connectivity": Parameter(1.0, within(0)),
+        "set_op_mix_ratio": Parameter(1.0, within(0, 1)),
+    },
+    dimensions=(2, 10),
+)
