@@ -11,10 +11,12 @@ from scipy.sparse import issparse
 from gpubench.backends.base import Array, Backend
 from gpubench.backends.choice import host_backend
 from gpubench.data.matrix import on_host
-from gpubench.errors import InputError
+from gpubench.errors import ImpossibleError, InputError
 from gpubench.methods.base import Embedding, Method, Parameters
 from gpubench.methods.fingerprint import PLAIN
 from gpubench.methods.parameters import NEIGHBORS, Parameter
+from gpubench.stages import COORDINATE_METRICS
+from gpubench.stages.metrics import prepared_rows
 from gpubench.stages.points import unit_frame
 from gpubench.stages.workspace import Workspace
 
@@ -75,6 +77,24 @@ def _is(key: str, name: str) -> bool:
     return key.rpartition("__")[2] == name
 
 
+def _metric_setting(template: Any, values: dict[str, Any], metric: str) -> dict[str, str]:
+    """Return the parameter that passes the sweep's metric on, if one is needed and there is one."""
+    if metric == "euclidean":
+        return {}
+    key, first, given = "metric", template, _defaults(template) | values
+    while key not in given and hasattr(first, "steps"):  # only a first step sees the data
+        step, first = first.steps[0]
+        key = key.removesuffix("metric") + f"{step}__metric"
+    usual = _defaults(class_of(first)).get("metric")
+    if key not in given or isinstance(usual, bool):  # an older MDS has a flag of that name
+        if metric in COORDINATE_METRICS:
+            return {}
+        raise ImpossibleError(f"it has no metric parameter, so it cannot take {metric} distances")
+    if given[key] not in (usual, metric):
+        raise ImpossibleError(f"its own metric is {given[key]!r}, and the sweep's is {metric}")
+    return {key: metric}
+
+
 def _fit(
     template: Any, usual: dict[str, Any], dimensions: str | None, work: Workspace, given: Parameters
 ) -> Embedding:
@@ -83,23 +103,26 @@ def _fit(
     seeds = {key: given.seed % 2**32 for key in _defaults(template) if _is(key, "random_state")}
     values = usual | seeds | {key: clone(one, safe=False) for key, one in given.changed.items()}
     values |= {dimensions: given.d} if dimensions else {}
+    values |= (passed := _metric_setting(template, values, work.metric))
+    # With no metric parameter, it gets unit rows, whose Euclidean distances rank as angles do.
+    rows = partial(prepared_rows, metric="euclidean" if passed else work.metric)
     model: Any = (
         template(**values) if inspect.isclass(template) else clone(template).set_params(**values)
     )
     with work.stage("fit"):
         try:
             if hasattr(model, "fit_transform"):
-                output = model.fit_transform(work.X)
+                output = model.fit_transform(rows(work.X))
             else:
-                model.fit(work.X.copy())
-                output = model.transform(work.X)
+                model.fit(rows(work.X.copy()))
+                output = model.transform(rows(work.X))
         except SystemExit as error:
             raise RuntimeError(f"it called exit({error.code!r})") from error
     embedded = _checked(output, work.n, given.d)
     origin, exponent = unit_frame(embedded)
 
     def transform(backend: Backend, X: np.ndarray) -> Array:
-        placed = _checked(model.transform(X.copy()), len(X), embedded.shape[1])
+        placed = _checked(model.transform(rows(X.copy())), len(X), embedded.shape[1])
         return backend.to_device(np.ldexp(placed - origin, -exponent))
 
     host = host_backend()
