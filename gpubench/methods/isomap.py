@@ -71,7 +71,7 @@ class Transform:
         xp = backend.xp
         found = self.space.nearest(backend, X, self.k)
         gates, steps = backend.to_device(found.indices.T), backend.to_device(found.distances.T)
-        paths = xp.full((len(X), self.squared_geodesics.shape[1]), np.inf)
+        paths = xp.full((X.shape[0], self.squared_geodesics.shape[1]), np.inf)
         for gate, step in zip(gates, steps, strict=True):
             xp.minimum(paths, xp.sqrt(self.squared_geodesics[gate]) + step[:, None], out=paths)
         return self.projection(paths * paths)

@@ -7,7 +7,7 @@ neighbours and 1/2 between one-sided ones, and D holds its row sums.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import diags_array
+from scipy.sparse import csr_array, diags_array
 
 from gpubench.backends.base import Array, Backend
 from gpubench.methods.base import Embedding, Method, Parameters
@@ -19,11 +19,15 @@ from gpubench.stages.space import Space
 from gpubench.stages.workspace import Workspace
 
 
+def link_weights(indices: np.ndarray) -> csr_array:
+    one_sided = neighbor_matrix(indices, np.full(indices.shape, 0.5), len(indices))
+    return one_sided + one_sided.T
+
+
 def fit(work: Workspace, given: Parameters) -> Embedding:
     backend, (indices, distances) = work.backend, work.neighbors(given.k)
     with work.stage("graph"):
-        one_sided = neighbor_matrix(indices, np.full(indices.shape, 0.5), work.n)
-        W = one_sided + one_sided.T
+        W = link_weights(indices)
         component = work.components(given.k)
         roots = np.sqrt(W.sum(axis=1))
         affinity = (diags_array(1 / roots) @ W @ diags_array(1 / roots)).tocsr()

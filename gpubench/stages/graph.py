@@ -23,8 +23,17 @@ def neighbor_matrix(indices: np.ndarray, values: np.ndarray, n: int) -> csr_arra
 
 
 def find_components(neighbors: Neighbors) -> np.ndarray:
-    links = neighbor_matrix(*neighbors, len(neighbors.indices))
-    return connected_components(links, directed=False)[1]
+    return connected_components(_edges(neighbors), directed=False)[1]
+
+
+def _edges(neighbors: Neighbors) -> csr_array:
+    """Lists of unequal lengths end in infinite distances, which are no edges."""
+    (indices, distances), n = neighbors, len(neighbors.indices)
+    if np.isfinite(distances[:, -1]).all():
+        return neighbor_matrix(indices, distances, n)
+    rows, places = np.nonzero(np.isfinite(distances))
+    ends = rows.astype(np.int32), indices[rows, places]
+    return csr_array((distances[rows, places], ends), shape=(n, n))
 
 
 def connected_edges(
@@ -35,7 +44,7 @@ def connected_edges(
     Each pair of components is joined by its closest pair of points, as scikit-learn does.
     """
     n = len(neighbors.indices)
-    edges = neighbor_matrix(neighbors.indices, neighbors.distances, n)
+    edges = _edges(neighbors)
     if (count := int(component.max()) + 1) > 1:
         joining = f"joining each pair of the graph's {count:,} components"
         require_host_bytes(_BYTES_PER_BRIDGE * count**2 // 2, joining, "raise k")

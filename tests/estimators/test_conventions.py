@@ -1,6 +1,7 @@
 """The estimators behave as scikit-learn's own do."""
 
 import pickle
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -14,18 +15,24 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import gpubench
 from gpubench.backends.cpu.backend import CpuBackend
+from gpubench.estimators import SpectralEmbedding
 from tests.conftest import emulated_device, missing_gpu
 from tests.references import assert_close, normal, tumours
 
-CLASSES = [gpubench.Isomap, gpubench.LocallyLinearEmbedding, gpubench.KernelPCA]
+CLASSES = [gpubench.Isomap, gpubench.LocallyLinearEmbedding, gpubench.KernelPCA, SpectralEmbedding]
 EACH = pytest.mark.parametrize("estimator", CLASSES)
 pytestmark = pytest.mark.filterwarnings(
-    "ignore:The neighbour graph has", "ignore:Only \\d+ eigenvalues"
+    "ignore:The neighbour graph has", "ignore:Only \\d+ eigenvalues", "ignore:Graph is not fully"
 )
 
 
 @parametrize_with_checks(
-    [*(estimator() for estimator in CLASSES), gpubench.KernelPCA(2, kernel="rbf")]
+    [
+        *(estimator() for estimator in CLASSES),
+        gpubench.KernelPCA(2, kernel="rbf"),
+        gpubench.Isomap(n_neighbors=None, radius=1e3),
+        SpectralEmbedding(affinity="rbf"),
+    ]
 )
 def test_scikit_learns_own_checks(estimator, check):
     check(estimator)
@@ -128,7 +135,7 @@ def test_a_gap_is_located(form):
         gpubench.Isomap().fit(form(X))
 
 
-@EACH
+@pytest.mark.parametrize("estimator", [*CLASSES[:3], partial(SpectralEmbedding, affinity="rbf")])
 def test_too_many_rows_are_refused_at_once(monkeypatch, estimator):
     monkeypatch.setattr(CpuBackend, "free_bytes", staticmethod(lambda: 8 * 10**9))
     with pytest.raises(ValueError, match=r"80,000 rows needs 5\d\.\d GB and 8\.0 GB is free"):

@@ -12,9 +12,8 @@ from gpubench import estimators
 
 OURS = {name: getattr(estimators, name) for name in estimators.__all__}
 # The tests that fail, by class and name, each with its reason. docs/estimators.md lists them too.
-FAILING = dict.fromkeys(
-    ["TestIsomap.*", "TestLLE.*", "TestKernelPCA.*"], "the class lacks some parameters"
-)
+FAILING = dict.fromkeys(["TestLLE.*", "TestKernelPCA.*"], "the class lacks some parameters")
+FAILING["TestSpectral.test_error_pyamg_not_available"] = "our solver needs no PyAMG"
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -54,3 +53,4 @@ def suite(title, module, mentioning=""):
 TestIsomap = suite("TestIsomap", "manifold.tests.test_isomap")
 TestLLE = suite("TestLLE", "manifold.tests.test_locally_linear")
 TestKernelPCA = suite("TestKernelPCA", "decomposition.tests.test_kernel_pca")
+TestSpectral = suite("TestSpectral", "manifold.tests.test_spectral_embedding", "SpectralEmbedding(")
