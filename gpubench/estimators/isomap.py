@@ -115,7 +115,7 @@ class Isomap(ManifoldEstimator):
 
     def _embed(self, backend: Backend, rows: Any, given: Parameters) -> Embedding:
         for name in _LAZY:
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         self._rows, self._search = (
             rows,
             NearestNeighbors(

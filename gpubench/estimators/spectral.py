@@ -113,7 +113,7 @@ class SpectralEmbedding(ManifoldEstimator):
             require_host_bytes(
                 _PAIR_BYTES * n * n, "a dense matrix of affinities", "use neighbours"
             )
-        self._rows = None if precomputed else rows.copy()
+        self._rows: Any = None if precomputed else rows.copy()
         self.affinity_matrix_ = self._affinities_among(rows)
         matrix = check_array(self.affinity_matrix_, "csr", input_name="the affinity matrix")
         if matrix.shape != (n, n):

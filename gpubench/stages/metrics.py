@@ -105,7 +105,7 @@ def _typical(distances: np.ndarray) -> float:
 
 
 def _lacks_direction(X: np.ndarray, metric: str) -> np.ndarray:
-    return ((X[:, :1] if metric == "correlation" else 0) == X).all(axis=1)
+    return np.equal(X, X[:, :1] if metric == "correlation" else 0).all(axis=1)
 
 
 def _no_direction(row: str, metric: str) -> str:
