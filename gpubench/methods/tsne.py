@@ -21,7 +21,7 @@ from gpubench.stages.metrics import prepared_rows, without_rounding
 PARAMETERS = {
     "perplexity": Parameter(30.0, number(above=0)),
     "early_exaggeration": Parameter(12.0, within(1)),
-    "init": Parameter("pca", one_of("pca", "random")),
+    "init": Parameter("auto", one_of("auto", "pca", "random")),
     # scikit-learn's 1000 and 0.5 take three times as long, and cluster no better.
     "max_iter": Parameter(500, whole(251)),
     "angle": Parameter(0.8, within(0, 1)),
@@ -47,11 +47,11 @@ class Tsne:
                 "--param tsne.perplexity lowers that"
             )
         X = _without_units(X, model.metric)
-        # Its own start refuses distances, and data with fewer columns than d.
-        if model.init == "pca" and (
-            model.metric == "precomputed" or X.shape[1] < model.n_components
-        ):
-            model.init = "random"
+        has_axes = model.metric != "precomputed" and X.shape[1] >= model.n_components
+        if model.init == "auto":
+            model.init = "pca" if has_axes else "random"
+        elif model.init == "pca" and not has_axes:
+            raise ImpossibleError("a start from PCA needs features, and at least d of them")
         with one_blas_thread, threadpool_limits(1, "openmp"):
             return model.fit_transform(X)
 

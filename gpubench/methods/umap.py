@@ -25,20 +25,31 @@ _STEP = 0.25
 
 
 def fit(work: Workspace, given: Parameters) -> Embedding:
+    return embed_graph(work, given, graph_of(work, given))
+
+
+def graph_of(work: Workspace, given: Parameters) -> csr_array:
     if given.k < 2:
         raise ImpossibleError("UMAP's k counts the row itself, so it must be at least 2")
-    backend, neighbors = work.backend, work.neighbors(given.k - 1)
-    random = np.random.default_rng(given.seed)
-    forces = _forces(given, work.n, int(random.integers(2**31)))
+    neighbors = work.neighbors(given.k - 1)
     with work.stage("graph"):
-        graph = fuzzy_graph.memberships(backend, neighbors, work.n, given.local_connectivity)
-        graph = fuzzy_graph.symmetrised(graph, given.set_op_mix_ratio)
-        links = layout.as_rates(graph, forces.epochs)
+        one_way = fuzzy_graph.memberships(work.backend, neighbors, work.n, given.local_connectivity)
+        return fuzzy_graph.symmetrised(one_way, given.set_op_mix_ratio)
+
+
+def embed_graph(
+    work: Workspace, given: Parameters, graph: csr_array, start: np.ndarray | None = None
+) -> Embedding:
+    backend, random = work.backend, np.random.default_rng(given.seed)
+    forces, neighbors = _forces(given, work.n, int(random.integers(2**31))), work.neighbors(1)
+    with work.stage("graph"):
+        links = layout.as_rates(graph / (graph.max() or 1))
         details = {"components": int(work.components(given.k - 1).max()) + 1}
     with work.stage("eigen"):
-        start = random.uniform(-1, 1, (work.n, given.d))
-        if given.init == "spectral":
-            start = layout.spectral_start(backend, links, start)
+        if start is None:
+            start = random.uniform(-1, 1, (work.n, given.d))
+            if given.init == "spectral":
+                start = layout.spectral_start(backend, links, start)
     with work.stage("fit"):
         placed = layout.lay_out(backend, links, layout.in_cube(start, random), forces)
         # Equal rows take the place of the first of them, as they would from the transform.
@@ -55,8 +66,10 @@ def fit(work: Workspace, given: Parameters) -> Embedding:
 def _forces(given: Parameters, n: int, seed: int) -> Forces:
     if given.min_dist > given.spread:
         raise ImpossibleError(f"min_dist = {given.min_dist:g} is over spread = {given.spread:g}")
+    a, b = layout.similarity_curve(given.min_dist, given.spread)
     return Forces(
-        *layout.similarity_curve(given.min_dist, given.spread),
+        given.a or a,
+        given.b or b,
         attraction=2,  # a link's other direction does not move this row
         repulsion=given.repulsion_strength,
         negatives=given.negative_sample_rate,
@@ -82,7 +95,7 @@ class Transform:
             attraction=1, first_step=self.forces.first_step / 4, epochs=-(-self.forces.epochs // 5)
         )
         graph = fuzzy_graph.memberships(backend, found, fixed.shape[1], self.connectivity)
-        links = layout.as_rates(graph, forces.epochs)
+        links = layout.as_rates(graph)
         means = backend.sparse_operator(csr_array(links / links.sum(axis=1)[:, None]))
         placed = layout.lay_out(backend, links, means(fixed.T.astype("float64")).T, forces, fixed)
         seen, first = map(backend.to_device, (found.distances[:, 0] == 0, found.indices[:, 0]))
@@ -106,6 +119,8 @@ METHOD = Method(
         "k": replace(NEIGHBORS, grid=lambda X, values: (6, 15, 30)),
         "min_dist": Parameter(0.0, within(0)),  # for clusters; umap-learn's 0.1 is for plots
         "spread": Parameter(1.0, number(above=0)),
+        "a": Parameter(None, optional(number(above=0))),
+        "b": Parameter(None, optional(number(above=0))),
         "n_epochs": Parameter(None, optional(whole(1))),
         "learning_rate": Parameter(1.0, number(above=0)),
         "init": Parameter("spectral", one_of("spectral", "random")),

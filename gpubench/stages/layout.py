@@ -28,11 +28,9 @@ def similarity_curve(min_dist: float, spread: float) -> tuple[float, float]:
     return float(a / spread ** (2 * b)), float(b)
 
 
-def as_rates(graph: csr_array, epochs: int) -> csr_array:
-    """Return whole rates, FULL_RATE for the strongest link, less those that would never be due."""
-    rates = np.rint(graph.data * (FULL_RATE / (graph.data.max(initial=0) or 1))).astype(np.int32)
-    rates[rates < FULL_RATE / epochs] = 0
-    links = csr_array((rates, graph.indices, graph.indptr), graph.shape, copy=True)
+def as_rates(graph: csr_array) -> csr_array:
+    """Weights from 0 to 1 -> whole rates up to FULL_RATE."""
+    links = (graph * FULL_RATE).rint().astype(np.int32)
     links.eliminate_zeros()
     return links
 

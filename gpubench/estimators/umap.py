@@ -1,0 +1,202 @@
+"""The UMAP estimator."""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.utils import check_array, check_random_state, column_or_1d
+
+from gpubench.backends.base import Backend
+from gpubench.data.matrix import as_matrix, on_host
+from gpubench.errors import InputError
+from gpubench.estimators.base import ManifoldEstimator, _beside
+from gpubench.methods import get_method, umap
+from gpubench.methods.base import Embedding, Extension, Parameters
+from gpubench.methods.parameters import one_of, whole
+from gpubench.stages import METRICS
+from gpubench.stages.fuzzy_graph import supervised
+from gpubench.stages.points import row_blocks
+from gpubench.stages.workspace import Workspace
+
+_METRICS = {name: name for name in METRICS} | {
+    "l2": "euclidean",
+    **dict.fromkeys(("l1", "taxicab"), "manhattan"),
+}
+_STARTS = {name: name for name in ("spectral", "random", "pca")} | {
+    **dict.fromkeys(("auto", "tswspectral"), "spectral")
+}
+_ONLY = {  # what umap-learn can do and we cannot, with the values that do not ask for it
+    "metric_kwds": (None, {}),
+    "output_metric": ("euclidean", "l2"),
+    "output_metric_kwds": (None, {}),
+    "target_metric": ("categorical",),
+    "target_metric_kwds": (None, {}),
+    "transform_mode": ("embedding",),
+    "unique": (False,),
+    "densmap": (False,),
+    "output_dens": (False,),
+    "disconnection_distance": (None, np.inf),
+}
+
+
+class UMAP(ManifoldEstimator):
+    """UMAP, in place of `umap.UMAP`. docs/umap.md says what becomes of each of its parameters.
+
+    Parameters
+    ----------
+    n_neighbors : int, default=15
+        It counts the row itself.
+    n_components : int, default=2
+    metric : {"euclidean", "manhattan", "cosine", "correlation", "precomputed"}, default="euclidean"
+    n_epochs : int, optional
+        By default 500, and 200 for more than 10,000 rows.
+    init : {"auto", "spectral", "random", "pca"} or array of shape (n_samples, n_components)
+    min_dist, spread : float, default=0.1 and 1.0
+        How tightly rows may pack, and the layout's scale. They set `a` and `b`, unless given.
+    random_state : int, RandomState or None
+        An int gives the same bits on any number of threads, at no cost in speed.
+    target_weight : float, default=0.5
+        How far the classes `y`, if `fit` is given them, count against the data.
+    backend : {"auto", "cpu", "cuda"}, default="auto"
+
+    Attributes
+    ----------
+    embedding_ : ndarray of shape (n_samples, n_components)
+    graph_ : sparse matrix of shape (n_samples, n_samples)
+        The fuzzy graph that was laid out.
+    backend_ : str
+        The back end that ran the fit.
+    """
+
+    _method = "umap"
+    _extension: Any
+
+    def __init__(
+        self,
+        n_neighbors: int = 15,
+        n_components: int = 2,
+        metric: str = "euclidean",
+        metric_kwds: Any = None,
+        output_metric: str = "euclidean",
+        output_metric_kwds: Any = None,
+        n_epochs: int | None = None,
+        learning_rate: float = 1.0,
+        init: Any = "auto",
+        min_dist: float = 0.1,
+        spread: float = 1.0,
+        low_memory: bool = True,
+        n_jobs: int = -1,
+        set_op_mix_ratio: float = 1.0,
+        local_connectivity: float = 1.0,
+        repulsion_strength: float = 1.0,
+        negative_sample_rate: int = 5,
+        transform_queue_size: float = 4.0,
+        a: float | None = None,
+        b: float | None = None,
+        random_state: Any = None,
+        angular_rp_forest: bool = False,
+        target_n_neighbors: int = -1,
+        target_metric: str = "categorical",
+        target_metric_kwds: Any = None,
+        target_weight: float = 0.5,
+        transform_seed: int = 42,
+        transform_mode: str = "embedding",
+        force_approximation_algorithm: bool = False,
+        verbose: bool = False,
+        tqdm_kwds: Any = None,
+        unique: bool = False,
+        densmap: bool = False,
+        dens_lambda: float = 2.0,
+        dens_frac: float = 0.3,
+        dens_var_shift: float = 0.1,
+        output_dens: bool = False,
+        disconnection_distance: float | None = None,
+        precomputed_knn: Any = (None, None, None),
+        *,
+        compatibility_layout: bool | None = None,
+        optimizer: str | None = None,
+        nearest_neighbor_backend: str = "auto",
+        backend: str = "auto",
+    ) -> None:
+        vars(self).update({name: value for name, value in locals().items() if name != "self"})
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Embed X, (n, p). With `y`, keep its classes apart; -1 marks a row with no class."""
+        self._classes = None
+        if y is not None:
+            labels = column_or_1d(on_host(y))
+            self._classes = np.where(pd.Series(labels).eq(-1), -1, pd.factorize(labels)[0])
+        return super().fit(X)
+
+    def fit_transform(self, X: Any, y: Any = None) -> Any:
+        return _beside(X, self.fit(X, y).embedding_.copy())
+
+    def _parameters(self, n: int, p: int) -> Parameters:
+        own = self.get_params(deep=False)
+        for name, allowed in _ONLY.items():
+            if own[name] not in allowed:
+                raise InputError(f"gpubench.UMAP lacks {name}={own[name]!r}; use {allowed[0]!r}.")
+        if any(part is not None for part in own["precomputed_knn"] or ()):
+            raise InputError("gpubench.UMAP finds exact neighbours itself; omit precomputed_knn.")
+        if (k := whole(2)("n_neighbors", own["n_neighbors"])) > n:
+            warnings.warn(
+                f"n_neighbors={k} is more than the {n} rows, so {n} is used.", stacklevel=4
+            )
+        values = {
+            name: parameter.check(name, own[name])
+            for name, parameter in umap.METHOD.parameters.items()
+            if name not in ("k", "init")
+        }
+        seed = own["random_state"]
+        if not isinstance(seed, int | np.integer):
+            seed = check_random_state(seed).randint(2**31)
+        d, seed = self._counted("n_components", n), whole(0)("random_state", seed)
+        return Parameters(d, seed, k=min(k, n), **values)
+
+    def _embed(self, backend: Backend, rows: Any, given: Parameters) -> Embedding:
+        own = self.get_params(deep=False)
+        metric = _METRICS[one_of(*_METRICS)("metric", own["metric"])]
+        if metric == "precomputed" and sparse.issparse(rows):
+            raise InputError("gpubench.UMAP takes precomputed distances as a dense matrix only.")
+        weight = umap.within(0, 1)("target_weight", own["target_weight"])
+        self._transform_seed = whole(0)("transform_seed", own["transform_seed"]) % 2**31
+        work = self._workspace(backend, rows, given, metric)
+        start, graph = _start(own["init"], work, given), umap.graph_of(work, given)
+        if self._classes is not None:
+            if len(self._classes) != work.n:
+                raise InputError(f"y has {len(self._classes):,} labels for {work.n:,} rows.")
+            graph = supervised(graph, self._classes, weight)
+        self.graph_ = sparse.csr_matrix(graph)
+        return umap.embed_graph(work, given, graph, start)
+
+    def _extension_for(self, rows: Any) -> Extension:
+        forces = self._extension.forces._replace(seed=self._transform_seed)
+        return replace(self._extension, forces=forces)
+
+    def _blocks(self, backend: Backend, rows: Any) -> Iterator[Any]:
+        """No row is measured against all others at once, so blocks need not shrink as n grows."""
+        parts = row_blocks(backend, rows.shape[0], 8 * (rows.shape[1] + self._extension.k))
+        return (as_matrix(rows[part], "X") for part in parts)
+
+    def __sklearn_tags__(self) -> Any:
+        tags, distances = super().__sklearn_tags__(), vars(self)["metric"] == "precomputed"
+        tags.input_tags.pairwise = tags.input_tags.positive_only = distances
+        tags.input_tags.sparse = not distances
+        return tags
+
+
+def _start(init: Any, work: Workspace, given: Parameters) -> np.ndarray | None:
+    """Return the starting coordinates, unless `given.init` now names a start of the method's."""
+    if not isinstance(init, str):
+        if (start := check_array(init, input_name="init")).shape != (work.n, given.d):
+            raise InputError(f"init has the shape {start.shape}; it must be {work.n, given.d}.")
+        return start.astype(np.float64)
+    given.changed["init"] = _STARTS[one_of(*_STARTS)("init", init)]
+    if given.init != "pca":
+        return None
+    start = get_method("pca").embed(work, Parameters(given.d)).in_user_units(work.backend)
+    return np.pad(start, ((0, 0), (0, given.d - start.shape[1])))
