@@ -204,8 +204,8 @@ class Isomap(ManifoldEstimator):
         return on_host(self._extension.squared_geodesics)
 
     def __dir__(self) -> list[str]:
-        """scikit-learn's reads every attribute, which would make the lazy ones."""
-        return list(object.__dir__(self))
+        """A notebook's display reads all that is listed, which would make the lazy attributes."""
+        return [name for name in object.__dir__(self) if name not in _LAZY or name in vars(self)]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

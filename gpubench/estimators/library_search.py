@@ -4,6 +4,7 @@ That covers other metrics, radius graphs and sparse precomputed graphs. What fol
 still runs on the back end.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -55,8 +56,11 @@ class LibrarySpace:
             )
         return Neighbors(indices, in_units(distances, self.exponent))
 
-    def keys_from(self, backend: Backend, rows: Array, columns: Array) -> Array:
-        X, search, (rows, columns) = self.X, self.search, backend.fetch(rows, columns)
+    def keys_among(self, backend: Backend, order: np.ndarray) -> Callable[[slice, slice], Array]:
+        return lambda rows, columns: backend.to_device(self._between(order[rows], order[columns]))
+
+    def _between(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        X, search = self.X, self.search
         if search.metric != "precomputed":
             options = search.effective_metric_params_
             distances = pairwise_distances(X[rows], X[columns], search.effective_metric_, **options)
@@ -68,7 +72,7 @@ class LibrarySpace:
             )
         else:
             distances = X[np.ix_(rows, columns)]
-        return backend.to_device(in_units(distances, self.exponent))
+        return in_units(distances, self.exponent)
 
     def from_keys(self, keys: np.ndarray) -> np.ndarray:
         return keys

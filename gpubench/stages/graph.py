@@ -1,5 +1,6 @@
 """The neighbour graph, made connected."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -63,11 +64,11 @@ def _bridges(
     order = np.argsort(component, kind="stable").astype(np.int32)
     sizes = np.bincount(component)
     starts = np.cumsum(sizes) - sizes
-    grouped = backend.to_device(order)
+    between = space.keys_among(backend, order)
     links = []
     for group in range(len(sizes) - 1):
         start, stop = starts[group], starts[group + 1]
-        partner, keys = _closest(backend, space, grouped[start:stop], grouped[stop:])
+        partner, keys = _closest(backend, between, start, stop, len(order))
         # Sorting by component and then by distance puts each later component's best first.
         best = np.lexsort((keys, component[order[stop:]]))[starts[group + 1 :] - stop]
         links.append(
@@ -78,12 +79,12 @@ def _bridges(
 
 
 def _closest(
-    backend: Backend, space: Space, members: Array, others: Array
+    backend: Backend, between: Callable[[slice, slice], Array], start: int, stop: int, n: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For each of the others, return the closest member and the key of its distance."""
-    partner, keys = np.zeros(len(others), np.int64), np.full(len(others), np.inf)
-    for rows in row_blocks(backend, len(members), 8 * len(others)):
-        block = space.keys_from(backend, members[rows], others)
+    """For each row after a run of them, return the run's closest member and its distance's key."""
+    partner, keys = np.zeros(n - stop, np.int64), np.full(n - stop, np.inf)
+    for rows in row_blocks(backend, stop - start, 8 * (n - stop)):
+        block = between(slice(start + rows.start, start + rows.stop), slice(stop, n))
         lowest, nearest = backend.fetch(block.min(axis=0), block.argmin(axis=0))
         closer = lowest < keys
         partner[closer] = rows.start + nearest[closer]

@@ -1,5 +1,6 @@
 """The training rows under a metric: how far other rows are from them, and which are nearest."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -53,10 +54,16 @@ class Space:
 
     def distances_from(self, backend: Backend, rows: Array, columns: Array | None = None) -> Array:
         """The same from the training rows with these numbers. It is the caller's to overwrite."""
-        return self.from_keys(self.keys_from(backend, rows, columns), backend.xp)
+        queries = self.rows.values[backend.to_device(rows)]
+        return self.from_keys(self._keys(backend, queries, columns), backend.xp)
 
-    def keys_from(self, backend: Backend, rows: Array, columns: Array | None = None) -> Array:
-        return self._keys(backend, self.rows.values[backend.to_device(rows)], columns)
+    def keys_among(self, backend: Backend, order: np.ndarray) -> Callable[[slice, slice], Array]:
+        """Return a function for the keys between two runs of the training rows, in this order."""
+        order = backend.to_device(order)
+        values = self.rows.values[order]
+        if self.metric == "precomputed":
+            return lambda rows, columns: values[rows][:, order[columns]]
+        return lambda rows, columns: self._between(backend, values[rows], values[columns])
 
     def from_keys(self, keys: Array, xp: Any = np) -> Array:
         return xp.sqrt(keys) if self.metric == "euclidean" else keys
@@ -71,9 +78,12 @@ class Space:
         chosen = slice(None) if columns is None else backend.to_device(columns)
         if self.metric == "precomputed":
             return backend.to_device(queries[:, chosen])
+        return self._between(backend, queries, self.rows.values[chosen])
+
+    def _between(self, backend: Backend, queries: Array, points: Array) -> Array:
         if self.metric == "manhattan":
-            return backend.manhattan_distances(queries, self.rows.values[chosen])
-        return backend.squared_distances(queries, self.rows.values[chosen])
+            return backend.manhattan_distances(queries, points)
+        return backend.squared_distances(queries, points)
 
     def _nearest(self, backend: Backend, queries: Array, k: int) -> Neighbors:
         if self.metric in COORDINATE_METRICS:

@@ -1,5 +1,6 @@
 """Isomap's other graphs and its attributes, against scikit-learn's."""
 
+import inspect
 import pickle
 
 import numpy as np
@@ -91,7 +92,7 @@ def test_yes_or_no_data_stays_so_for_its_metrics():
 
 def test_the_lazy_attributes_belong_to_the_last_fit():
     model = Isomap(n_neighbors=7).fit(normal(20, 5))
-    assert "kernel_pca_" in dir(model)
+    inspect.getmembers(model)  # as a notebook's display does
     assert "kernel_pca_" not in vars(model)
     assert (model.nbrs_.n_samples_fit_, len(model.dist_matrix_)) == (20, 20)
     model.fit(ROWS).set_params(n_neighbors=3)
