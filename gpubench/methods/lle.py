@@ -5,6 +5,7 @@ from its neighbours.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.sparse import eye_array
@@ -20,6 +21,8 @@ from gpubench.stages.points import Points
 from gpubench.stages.together import Steps
 from gpubench.stages.workspace import Workspace
 
+REG = Parameter(1e-3, number(above=0))
+
 
 def fit(work: Workspace, given: Parameters) -> Steps[Embedding]:
     backend, points = work.backend, work.points
@@ -27,15 +30,22 @@ def fit(work: Workspace, given: Parameters) -> Steps[Embedding]:
     with work.stage("weights"):
         weights = local_weights(backend, points.values, points.values, indices, given.reg)
     with work.stage("matrix"):
-        W = neighbor_matrix(indices, weights, work.n)
-        components = int(work.components(given.k).max()) + 1
-        misfit = eye_array(work.n, format="csr") - W
-    values, vectors, solver, null_space = yield bottom_request(backend, misfit, given.d)
+        misfit = eye_array(work.n, format="csr") - neighbor_matrix(indices, weights, work.n)
+        component = work.components(given.k)
+    return (yield from bottom_embedding(work, given, misfit, component, given.reg))
+
+
+def bottom_embedding(
+    work: Workspace, given: Parameters, M: Any, component: np.ndarray, reg: float = REG.default
+) -> Steps[Embedding]:
+    """The last step of every LLE. M is as `bottom_request` takes it."""
+    values, vectors, solver, null_space = yield bottom_request(work.backend, M, given.d, component)
+    components = int(component.max()) + 1
     return Embedding(
         vectors,
         values,
         details={"components": components, "null_space": null_space, "eigensolver": solver},
-        extension=lambda: Transform(points, given.k, given.reg, vectors.T),
+        extension=lambda: Transform(work.points, given.k, reg, vectors.T),
     )
 
 
@@ -58,5 +68,5 @@ class Transform:
         return backend.sparse_operator(mix)(self.embedding)
 
 
-PARAMETERS = {"k": NEIGHBORS, "reg": Parameter(1e-3, number(above=0))}
+PARAMETERS = {"k": NEIGHBORS, "reg": REG}
 METHOD = Method("LLE", fit, PARAMETERS, nested=True, pair_bytes=lambda backend, itemsize: 8)

@@ -45,6 +45,15 @@ def number(above: float = -math.inf) -> Check:
     return check
 
 
+def between(lowest: float, highest: float) -> Check:
+    def check(name: str, value: Any) -> float:
+        if not isinstance(value, Real) or not lowest <= float(value) <= highest:
+            raise InputError(f"{name} is {value!r}; it must be from {lowest:g} to {highest:g}.")
+        return float(value)
+
+    return check
+
+
 def one_of(*choices: str) -> Check:
     def check(name: str, value: Any) -> str:
         text = getattr(value, "__name__", str(value))  # np.float32 has a name
@@ -59,5 +68,10 @@ def optional(check: Check) -> Check:
     return lambda name, value: None if value is None else check(name, value)
 
 
-NEIGHBORS = Parameter(None, whole(1), "k", grid=lambda X, values: PAPER_K, most=lambda n: n - 1)
+def neighbors(*grid: int) -> Parameter:
+    """k, with the values that are swept unasked."""
+    return Parameter(None, whole(1), "k", grid=lambda X, values: grid, most=lambda n: n - 1)
+
+
+NEIGHBORS = neighbors(*PAPER_K)
 LANDMARKS = Parameter(None, optional(whole(2)), "landmarks", most=lambda n: n)
