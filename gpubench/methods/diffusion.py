@@ -1,16 +1,16 @@
 """Diffusion maps (Coifman and Lafon, 2006), on the neighbour graph.
 
 A link of length r has the affinity K = exp(-r^2 / (bandwidth (s_i^2 + s_j^2) / 2)), where s is a
-row's distance to its k-th neighbour. With Q holding K's row sums, a random walk P follows the
-weights Q^-alpha K Q^-alpha. The coordinates are lambda^time psi, for the top solutions of
-P psi = lambda psi after the constant one, each of mean square 1 under the walk's stationary law.
+row's distance to its k-th neighbour, and a row's affinity to itself is 1. With Q holding K's row
+sums, a random walk P follows the weights Q^-alpha K Q^-alpha. The coordinates are lambda^time psi,
+for the top solutions of P psi = lambda psi after the constant one, each of mean square 1 under the
+walk's stationary law.
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from scipy.sparse import diags_array
+from scipy.sparse import diags_array, eye_array
 
 from gpubench.backends.base import Array, Backend
 from gpubench.methods.base import Embedding, Method, Parameters
@@ -19,6 +19,7 @@ from gpubench.stages.eigen import resolution, with_standard_signs
 from gpubench.stages.graph import neighbor_matrix
 from gpubench.stages.laplacian import laplacian_eigenpairs
 from gpubench.stages.neighbors import Neighbors
+from gpubench.stages.space import Space
 from gpubench.stages.workspace import Workspace
 
 
@@ -27,7 +28,7 @@ def fit(work: Workspace, given: Parameters) -> Embedding:
     with work.stage("graph"):
         reach, component = near.distances[:, -1], work.components(given.k)
         K = neighbor_matrix(near.indices, np.exp(-_decay(near, reach, given.bandwidth)), work.n)
-        K = K.maximum(K.T)
+        K = K.maximum(K.T) + eye_array(work.n)
         discounts = K.sum(axis=1) ** -given.alpha
         roots = np.sqrt(discounts * (K @ discounts))
         sides = diags_array(discounts / roots)
@@ -58,7 +59,7 @@ def _decay(near: Neighbors, reach: np.ndarray, bandwidth: float) -> np.ndarray:
 class Transform:
     """Nystrom's formula: the mean coordinates after a step to one of k neighbours, over lambda."""
 
-    space: Any
+    space: Space
     k: int
     bandwidth: float
     reach: Array  # (n,) s

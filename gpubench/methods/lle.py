@@ -13,7 +13,7 @@ from scipy.sparse import eye_array
 from gpubench.backends.base import Array, Backend
 from gpubench.methods.base import Embedding, Method, Parameters
 from gpubench.methods.parameters import NEIGHBORS, Parameter, number
-from gpubench.stages.bottom_eigen import bottom_request
+from gpubench.stages.bottom_eigen import Rows, bottom_request
 from gpubench.stages.graph import neighbor_matrix
 from gpubench.stages.local_weights import local_weights
 from gpubench.stages.neighbors import nearest
@@ -39,7 +39,10 @@ def bottom_embedding(
     work: Workspace, given: Parameters, M: Any, component: np.ndarray, reg: float = REG.default
 ) -> Steps[Embedding]:
     """The last step of every LLE. M is as `bottom_request` takes it."""
-    values, vectors, solver, null_space = yield bottom_request(work.backend, M, given.d, component)
+    # Rows are ranked along a seeded direction, so that their own order does not shape the result.
+    along = np.einsum("ij,j", work.X, np.random.default_rng(0).random(work.p) / work.p)
+    rows = Rows(component, along.argsort(kind="stable").argsort())
+    values, vectors, solver, null_space = yield bottom_request(work.backend, M, given.d, rows)
     components = int(component.max()) + 1
     return Embedding(
         vectors,

@@ -40,17 +40,19 @@ class BottomPairs(NamedTuple):
     null_space: int  # its dimension, the constant vector included
 
 
+class Rows(NamedTuple):
+    component: np.ndarray  # of M's graph, numbered from 0
+    places: np.ndarray  # in the order of the rows that fixes a basis of the null space
+
+
 class _Problem:
-    def __init__(
-        self, backend: Backend, M: Any, count: int, component: np.ndarray | None = None
-    ) -> None:
-        self.backend, self.count, self.n = backend, count, M.shape[0]
+    def __init__(self, backend: Backend, M: Any, count: int, rows: Rows) -> None:
+        self.backend, self.count, self.n, self.places = backend, count, M.shape[0], rows.places
         self.M = Factored(backend, M) if isinstance(M, csr_array) else Assembled(backend, M)
         self.norm = self.M.norm
-        component = np.zeros(self.n, int) if component is None else component
-        sizes = np.bincount(component)
+        sizes = np.bincount(rows.component)
         known = np.zeros((len(sizes), self.n))  # a null vector for each component
-        known[component, np.arange(self.n)] = sizes[component] ** -0.5
+        known[rows.component, np.arange(self.n)] = sizes[rows.component] ** -0.5
         self.known = backend.to_device(known)
 
     def matrix(self, lift: float) -> Array:
@@ -77,7 +79,7 @@ class _Problem:
         found = int((values <= self.M.zero * self.norm).sum())
         if nulls := len(known) + found - 1:
             null_space = backend.xp.concatenate([known, vectors[:found]])
-            basis = _standard_basis(backend, null_space, min(nulls, count))
+            basis = _standard_basis(backend, null_space, min(nulls, count), self.places)
             vectors = backend.xp.concatenate([basis, vectors[found:]])
         values = np.concatenate([np.zeros(len(known) - 1), values])[:count]
         return BottomPairs(values, with_standard_signs(backend, vectors[:count]), solver, nulls + 1)
@@ -103,19 +105,20 @@ class _Problem:
 
 
 def bottom_request(
-    backend: Backend, M: csr_array | Array, count: int, component: np.ndarray | None = None
+    backend: Backend, M: csr_array | Array, count: int, rows: Rows | None = None
 ) -> Request:
     """Ask for the `count` smallest eigenpairs after the constant vector's.
 
-    M is dense, or else is given as the sparse A of M = A'A. `component` numbers each row's.
+    M is dense, or else is given as the sparse A of M = A'A.
     """
-    problem = M, count, component
-    if subspace.suits(backend, M.shape[0], "float64", count):
-        return Request("eigen", _bottom_together, problem, (M.shape, count))
+    n = M.shape[0]
+    problem = M, count, rows or Rows(np.zeros(n, int), np.arange(n))
+    if subspace.suits(backend, n, "float64", count):
+        return Request("eigen", _bottom_together, problem, (n, count))
     return Request("eigen", lambda on, _: [_Problem(on, *problem).solve()], None)
 
 
-def _bottom_together(backend: Backend, given: list[tuple[Any, int, Any]]) -> list[BottomPairs]:
+def _bottom_together(backend: Backend, given: list[tuple[Any, int, Rows]]) -> list[BottomPairs]:
     xp, count = backend.xp, given[0][1]
     problems = [_Problem(backend, *one) for one in given]
     spans: list[Array | None] = [None] * len(given)
@@ -145,13 +148,13 @@ def _bottom_together(backend: Backend, given: list[tuple[Any, int, Any]]) -> lis
     return [pairs or problem.solve() for pairs, problem in zip(found, problems, strict=True)]
 
 
-def _standard_basis(backend: Backend, rows: Array, count: int) -> Array:
+def _standard_basis(backend: Backend, rows: Array, count: int, places: np.ndarray) -> Array:
     """Return the first `count` vectors of a basis of the span of `rows`, less the constant vector.
 
     Seeded vectors of mean 0 are projected onto the span and orthonormalised in order, so every
     solver, back end and count gives the same ones, up to sign.
     """
-    probes = np.random.default_rng(0).standard_normal((count, rows.shape[1]))
+    probes = np.random.default_rng(0).standard_normal((count, len(places)))[:, places]
     probes -= probes.mean(axis=1, keepdims=True)
     mixes = np.linalg.qr(backend.to_host(rows @ backend.to_device(probes).T))[0]
     return backend.to_device(mixes.T) @ rows

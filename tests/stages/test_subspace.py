@@ -89,15 +89,24 @@ def test_methods_get_the_dense_solvers_embedding(quick_backend, method, X):
     assert_close(found, embed(CpuBackend(), method, X, k=9, gamma=0.02, d=12)[0], 1e-7)
 
 
-@pytest.mark.parametrize(("groups", "d", "batched"), [(3, 2, True), (28, 40, True), (50, 2, False)])
-def test_null_spaces_within_the_block_and_beyond_it(quick_backend, groups, d, batched):
+@pytest.mark.parametrize(("groups", "d"), [(3, 2), (28, 40), (50, 2)])
+def test_the_null_vectors_of_components_take_no_room_in_the_block(quick_backend, groups, d):
     X = blobs(400, 8, groups, apart=100)[0]
     found, answer = embed(batching(quick_backend), "lle", X, k=7, d=d)
     assert answer.details["null_space"] == groups
-    assert (answer.details["eigensolver"] == "subspace") == batched
+    assert answer.details["eigensolver"] == "subspace"
     assert_close(found, embed(CpuBackend(), "lle", X, k=7, d=d)[0], 1e-6)
 
 
 def test_too_few_rows_for_the_block_go_to_another_solver():
     answer = embed(batching(CpuBackend()), "kpca", normal(100, 5), gamma=0.1, d=30)[1]
     assert answer.details["eigensolver"] == "dense"
+
+
+def test_a_null_space_beyond_the_block_goes_to_another_solver(quick_backend):
+    """Each of 50 lines has a coordinate that LTSA leaves free, beside its constant."""
+    X = np.c_[normal(400), 100 * (np.arange(400) % 50)]
+    found, answer = embed(batching(quick_backend), "ltsa", X, k=7, d=1)
+    assert answer.details["null_space"] == 100
+    assert answer.details["eigensolver"] != "subspace"
+    assert_close(found, embed(CpuBackend(), "ltsa", X, k=7, d=1)[0], 1e-6)
