@@ -2,11 +2,13 @@
 
 import inspect
 import warnings
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 from gpubench.analysis.sweep import run_sweep
 from gpubench.data.dataset import from_arrays
+from gpubench.data.options import DataOptions
 from gpubench.experiment.dask_client import DaskExecutor
 from gpubench.experiment.folder import claim_folder
 from gpubench.experiment.local import Executor
@@ -23,7 +25,6 @@ def sweep(
     X: Any,
     y: Any = None,
     *,
-    groups: Any = None,
     backend: str = "auto",
     out: str | Path | None = None,
     fresh: bool = False,
@@ -34,10 +35,13 @@ def sweep(
 
     Parameters
     ----------
-    X : array of shape (n, p)
-        NumPy, pandas, SciPy sparse or CuPy.
-    y : array of shape (n,), optional
-        Classes, as numbers or text. They score the cells and never affect the pick.
+    X : array of shape (n, p), or a path
+        NumPy, pandas, SciPy sparse, CuPy or AnnData, or any file or folder that the command reads.
+    y : array of shape (n,), or a name or path as for `--labels`, optional
+        Classes, as numbers or text. They score the cells and never affect the pick. A Series is
+        paired with the rows by its index.
+    groups : optional
+        Rows that belong together, given like `y`.
     method : optional
         Names, `module:Class`, or scikit-learn-style transformers: one, several, or a dict by name.
     params : dict, optional
@@ -57,8 +61,9 @@ def sweep(
         A ValueError that names the bad value and the remedy. A cell that fails raises nothing:
         its `status` and `note` say why.
     """
+    reading = {f.name: options.pop(f.name) for f in fields(DataOptions) if f.name in options}
     settings = Settings(**options)
-    dataset = from_arrays(X, y, groups=groups, precomputed=options.get("metric") == "precomputed")
+    dataset = from_arrays(X, y, precomputed=options.get("metric") == "precomputed", **reading)
     for note in dataset.notes:  # a DataFrame's text or label column was left out, say
         warnings.warn(note, stacklevel=2)
     job = prepare(dataset, settings)
@@ -74,9 +79,11 @@ def sweep(
 
 
 def _with_every_option(signature: inspect.Signature) -> inspect.Signature:
-    """So that help and editors list the keywords that `Settings` declares."""
+    """So that help and editors list the keywords that `DataOptions` and `Settings` declare."""
     *own, _ = signature.parameters.values()
-    options = inspect.signature(Settings).parameters.values()
+    options = [
+        o for kind in (DataOptions, Settings) for o in inspect.signature(kind).parameters.values()
+    ]
     return signature.replace(parameters=[*own, *(o.replace(kind=o.KEYWORD_ONLY) for o in options)])
 
 

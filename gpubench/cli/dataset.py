@@ -5,10 +5,12 @@ from __future__ import annotations
 import argparse
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import fields
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from gpubench.cli.text import plain
+from gpubench.data.options import CHOICES, DataOptions
 from gpubench.data.phrases import counted, listed
 
 if TYPE_CHECKING:
@@ -25,9 +27,13 @@ def add_data_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="?",
         type=Path,
         metavar="DATA",
-        help="a CSV, TSV, xlsx, Parquet, npy, npz, mat, ARFF, libsvm or h5ad file, or a folder "
-        "of photographs (default: scikit-learn's digits)",
+        help="a CSV, TSV, xlsx, Parquet, npy, npz, mat, ARFF, libsvm, h5ad, mtx or word2vec file, "
+        "or a folder of photographs, 10x files or Parquet parts (default: scikit-learn's digits)",
     )
+    add_data_options(parser)
+
+
+def add_data_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("data")
     group.add_argument(
         "--labels",
@@ -42,11 +48,24 @@ def add_data_arguments(parser: argparse.ArgumentParser) -> None:
         "none makes every row independent (default: look for near-copies)",
     )
     group.add_argument(
+        "--id",
+        metavar="COLUMN",
+        help="the column that names the rows and pairs them with a second file's; "
+        "none pairs them in order (default: going by names and values)",
+    )
+    group.add_argument(
         "--ignore",
         action="append",
         default=[],
         metavar="COLUMN,COLUMN",
         help="columns to leave out, by name, position or range, such as id,2,5:8",
+    )
+    group.add_argument(
+        "--keep",
+        action="append",
+        default=[],
+        metavar="COLUMN,COLUMN",
+        help="columns that are features, though they look like ids, dates or labels",
     )
     group.add_argument(
         "--matrix",
@@ -55,9 +74,34 @@ def add_data_arguments(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument(
         "--missing",
-        choices=("drop", "median"),
+        choices=CHOICES["missing"],
         help="drop the rows that have a gap, or fill it with its column's median (default: stop)",
     )
+    group = parser.add_argument_group("how to read the data, where a guess is wrong")
+    group.add_argument(
+        "--transpose", action=argparse.BooleanOptionalAction, help="the samples are the columns"
+    )
+    group.add_argument(
+        "--header", choices=CHOICES["header"], help="whether the first row names the columns"
+    )
+    group.add_argument(
+        "--lines", metavar="FIRST:LAST", help="the table is exactly these lines, such as 3:40 or 3:"
+    )
+    group.add_argument("--separator", metavar="CHARACTER", help="such as ';', tab or space")
+    group.add_argument("--decimal", choices=CHOICES["decimal"], metavar="MARK", help=". or ,")
+    group.add_argument("--encoding", metavar="NAME", help="such as cp1251 or shift_jis")
+    group.add_argument("--unlabelled", metavar="LABEL", help="the label of rows that have no class")
+    group.add_argument(
+        "--exact-labels",
+        action="store_true",
+        help="every different label is a class, even -1 or NA",
+    )
+
+
+def data_options(args: argparse.Namespace) -> dict[str, Any]:
+    """Return the keywords of `load`."""
+    chosen = {field.name: getattr(args, field.name) for field in fields(DataOptions)}
+    return chosen | {"precomputed": getattr(args, "metric", None) == "precomputed"}
 
 
 def read_dataset(args: argparse.Namespace, console: Console) -> Dataset:
@@ -65,16 +109,7 @@ def read_dataset(args: argparse.Namespace, console: Console) -> Dataset:
     from gpubench.data.load import load
 
     with photo_progress(console) as on_progress:
-        dataset = load(
-            args.data,
-            labels=args.labels,
-            ignore=args.ignore,
-            matrix=args.matrix,
-            missing=args.missing,
-            groups=args.groups,
-            precomputed=getattr(args, "metric", None) == "precomputed",
-            on_progress=on_progress,
-        )
+        dataset = load(args.data, on_progress=on_progress, **data_options(args))
     _print_account(dataset, console)
     return dataset
 

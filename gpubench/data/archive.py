@@ -1,16 +1,22 @@
-"""Features and labels from a file of named arrays."""
+"""A file of named arrays, and which of them holds the features."""
 
 import re
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
-from gpubench.data.draft import Draft
-from gpubench.data.labels import LIKELY_LABEL_NAMES, could_be_classes, label_vector
+from gpubench.data.join import Key
+from gpubench.data.labels import (
+    LIKELY_LABEL_NAMES,
+    class_names_of,
+    could_be_classes,
+    label_vector,
+    likely_labels,
+)
 from gpubench.data.matrix import as_matrix
-from gpubench.data.phrases import column_title, listed, quoted
-from gpubench.data.selection import Selection, find_ignored, find_label_column, named
+from gpubench.data.options import DataOptions, named
+from gpubench.data.phrases import listed, quoted
+from gpubench.data.suspects import is_id_name
+from gpubench.data.table import Table
 from gpubench.errors import InputError
 
 # With the names that MATLAB's clustering benchmarks give their ground truth.
@@ -25,6 +31,8 @@ class Archive:
     ids: tuple[str, ...] | None = None
     column_names: dict[str, tuple[str, ...]] = field(default_factory=dict)
     unreadable: dict[str, str] = field(default_factory=dict)  # Why, and the remedy.
+    # Whether the format keeps one sample a column. None if it often does, so that labels decide.
+    transposed: bool | None = False
     notes: list[str] = field(default_factory=list)
 
     def find(self, wanted: str) -> str | None:
@@ -49,38 +57,48 @@ class Archive:
         return [name for name, shape in shapes.items() if sum(size > 1 for size in shape) == 1]
 
     def likely_labels(self) -> list[str]:
-        names = [*self.arrays, *self.unreadable]
+        """A y beside a vector x is a coordinate."""
+        beside_x = {name[:-1] + "y" for name in map(str.lower, self.vectors()) if _is_x(name)}
+        names = [name for name in (*self.arrays, *self.unreadable) if name.lower() not in beside_x]
+        return [names[at] for at in likely_labels([*map(_last_part, names)], _LIKELY_ARRAYS)]
+
+    def label_choices(self, n: int) -> list[str]:
+        """Vectors that look like classes, but for coordinates."""
         return [
             name
-            for likely in _LIKELY_ARRAYS
-            for name in names
-            if _last_part(name).lower() == likely
+            for name in self.vectors()
+            if n in self.arrays[name].shape
+            and _last_part(name).lower() not in ("x", "y")
+            and could_be_classes(label_vector(self.arrays[name], name))
         ]
+
+    def id_keys(self) -> dict[str, Key]:
+        """Return the vectors that are named like ids and mostly distinct."""
+        keys = {
+            name: Key(short.lower(), class_names_of(label_vector(self.arrays[name], name)))
+            for name in self.vectors()
+            if is_id_name((short := _last_part(name)).removesuffix("s"))
+        }
+        return {name: key for name, key in keys.items() if key.mostly_distinct}
 
     def describe(self, names: list[str]) -> str:
         shapes = (" x ".join(map(str, self.arrays[name].shape)) or "1" for name in names)
         return listed((f"{name} ({shape})" for name, shape in zip(names, shapes, strict=True)), 20)
 
 
-def draft_archive(archive: Archive, source: str, selection: Selection) -> Draft:
-    label_array = archive.find(selection.labels) if selection.labels else None
-    matrix = _choose_matrix(archive, source, selection.matrix, label_array)
+def matrix_table(archive: Archive, source: str, options: DataOptions) -> tuple[Table, str]:
+    """Return the matrix of features as the file stores it, and its name."""
+    labels = archive.find(options.labels) if isinstance(options.labels, str) else None
+    matrix = _choose_matrix(archive, source, options.matrix, labels)
     title = source if len(archive.arrays) == 1 else f"Array {quoted(matrix)} of {source}"
-    draft = Draft(as_matrix(archive.get(matrix), title), ids=archive.ids, notes=[*archive.notes])
-    draft.feature_names = archive.column_names.get(matrix)
-    if others := [name for name in archive.matrices() if name not in (matrix, label_array)]:
+    X = as_matrix(archive.get(matrix), title)
+    table = Table(list(archive.column_names.get(matrix) or [""] * X.shape[1]), X.T, is_matrix=True)
+    table.ids = archive.ids if archive.ids and len(archive.ids) == len(X) else None
+    table.notes += archive.notes
+    if others := [name for name in archive.matrices() if name not in (matrix, labels)]:
         choices = archive.describe(others)
-        draft.notes.append(f"The features are array {quoted(matrix)}; --matrix can name {choices}.")
-    if selection.labels is None and selection.guess_labels:
-        label_array = _guess_labels(archive, matrix, draft)
-    if label_array is not None:
-        origin = f"array {quoted(label_array)} of {source}"
-        labels = label_vector(archive.get(label_array), origin)
-        draft.set_labels(labels, origin, selection.may_transpose)
-    if draft.ids is not None and len(draft.ids) != len(draft.X):
-        draft.ids = None
-    _take_columns(draft, archive, None if label_array else selection.labels, selection.ignore)
-    return draft
+        table.notes.append(f"The features are array {quoted(matrix)}; --matrix can name {choices}.")
+    return table, matrix
 
 
 def _choose_matrix(archive: Archive, source: str, wanted: str | None, labels: str | None) -> str:
@@ -113,45 +131,8 @@ def _choose_matrix(archive: Archive, source: str, wanted: str | None, labels: st
     )
 
 
-def _guess_labels(archive: Archive, matrix: str, draft: Draft) -> str | None:
-    for name in archive.likely_labels():
-        if name != matrix:
-            if name != "y":
-                draft.notes.append(f"The labels are array {quoted(name)}, going by its name.")
-            return name
-    vectors = {name: archive.arrays[name] for name in archive.vectors()}
-    draft.label_choices = [
-        name
-        for name, vector in vectors.items()
-        if len(draft.X) in vector.shape and could_be_classes(label_vector(vector, name))
-    ]
-    return None
-
-
-def _take_columns(
-    draft: Draft, archive: Archive, labels: str | None, ignore: tuple[str, ...]
-) -> None:
-    """Take the label column and the ignored columns out of the matrix."""
-    names = draft.feature_names or [""] * draft.X.shape[1]
-    left_out = find_ignored(ignore, names)
-    if left_out:
-        titles = listed(column_title(names[at], at) for at in left_out)
-        draft.notes.append(f"Left out as asked: column {titles}.")
-    if labels is not None:
-        if archive.vectors() and not (named(labels, names) or labels.lstrip("-").isdigit()):
-            raise InputError(
-                f"--labels names {quoted(labels)}, but there is no such array, column or file. "
-                f"Choose from {listed(archive.vectors(), 30)}."
-            )
-        at = find_label_column(labels, names)
-        draft.labels = draft.X[:, at].copy()
-        draft.notes.append(f"The labels are column {column_title(names[at], at)}.")
-        left_out.append(at)
-    if left_out:
-        draft.positions = sorted(set(range(len(names))).difference(left_out))
-        draft.X = np.ascontiguousarray(draft.X[:, draft.positions])
-        if draft.feature_names:
-            draft.feature_names = tuple(names[at] for at in draft.positions)
+def _is_x(name: str) -> bool:
+    return _last_part(name) == "x"
 
 
 def _is_matrix(array: Any) -> bool:

@@ -2,19 +2,18 @@
 
 import hashlib
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from gpubench.data.distances import refuse_distances, square_up
 from gpubench.data.draft import Draft
-from gpubench.data.frames import from_frame
-from gpubench.data.gaps import refuse_gaps, settle_gaps
-from gpubench.data.labels import encode_groups, encode_labels, label_vector
-from gpubench.data.matrix import as_matrix
+from gpubench.data.gaps import settle_gaps
+from gpubench.data.options import DataOptions
 from gpubench.data.phrases import counted
-from gpubench.data.roles import draft_table
-from gpubench.data.selection import Selection
+from gpubench.data.roles import draft_of
+from gpubench.data.sources import OnProgress, is_path, read_source
+from gpubench.data.table import Table
 from gpubench.errors import InputError
 
 
@@ -56,35 +55,33 @@ class Dataset:
         return digest.hexdigest()
 
 
-def from_arrays(X: Any, y: Any = None, *, groups: Any = None, precomputed: bool = False) -> Dataset:
-    """Check and copy (n, p) features and (n,) labels from NumPy, pandas, SciPy, CuPy or lists.
-
-    A DataFrame is a table like any file's: its text, index and label columns are no features.
-    """
-    if hasattr(X, "columns") and hasattr(X, "iloc"):
-        frame = X.to_pandas() if hasattr(X, "to_pandas") else X  # cuDF
-        column = (groups,) if isinstance(groups, str) and groups != "none" else ()
-        selection = Selection(guess_labels=y is None, ignore=column)
-        draft = draft_table(from_frame(frame, "X"), "X", selection)
-        groups = frame[groups] if column else groups
-    else:
-        draft = Draft(as_matrix(X, "X"))
-    if y is not None:
-        draft.set_labels(label_vector(y, "y"), "y")
-    if groups is not None:
-        alone = isinstance(groups, str) and groups == "none"
-        draft.groups = np.arange(len(draft.X)) if alone else label_vector(groups, "groups")
-    refuse_gaps(draft, "X", "Drop such rows or fill the values in first.")
-    return from_draft(draft, "array", None, precomputed)
-
-
-def from_draft(
-    draft: Draft, source: str, missing: str | None = None, precomputed: bool = False
+def from_arrays(
+    X: Any,
+    y: Any = None,
+    *,
+    precomputed: bool = False,
+    on_progress: OnProgress | None = None,
+    **options: Any,
 ) -> Dataset:
-    """Settle the gaps as `missing` says, number the classes and refuse data with nothing in it."""
-    if precomputed:
-        square_up(draft, source, missing)
-    X, rows, gap_notes = settle_gaps(draft, source, missing)
+    """Check and copy (n, p) features from NumPy, pandas, SciPy, CuPy, lists, AnnData or a path.
+
+    `y` is the option `labels`; the other keywords are those of `load`. A DataFrame is a table like
+    any file's, but an array keeps all its columns.
+    """
+    if y is not None and options.setdefault("labels", y) is not y:
+        raise InputError("The labels are given twice, as y and as labels. Give one.")
+    chosen = DataOptions(**options)
+    name = (Path(X).name or Path(X).resolve().name) if is_path(X) else "X"
+    contents = read_source(X, name, chosen, precomputed, on_progress)
+    as_is = isinstance(contents, Table) and contents.is_matrix
+    draft = draft_of(contents, name, chosen, precomputed, as_is)
+    dataset = _from_draft(draft, name, chosen.missing, precomputed)
+    return dataset if is_path(X) else replace(dataset, source="array")
+
+
+def _from_draft(draft: Draft, source: str, missing: str | None, precomputed: bool) -> Dataset:
+    """Settle the gaps as `missing` says, and refuse data with nothing in it."""
+    X, rows, gap_notes = settle_gaps(draft, source, missing, precomputed)
     if len(X) < 2:
         raise InputError(f"The data has {counted(len(X), 'row')}; at least 2 are needed.")
     if X.shape[1] == 0:
@@ -94,20 +91,24 @@ def from_draft(
             f"All {len(X):,} rows are equal, so there is nothing to embed or cluster. "
             "Give data in which at least one feature varies."
         )
-    if not precomputed:
-        refuse_distances(X, source)
-    labels, class_names, label_notes = (
-        (None, (), []) if draft.labels is None else encode_labels(draft.labels[rows])
-    )
+    labels, class_names, table = draft.labels, draft.class_names, draft.table
+    if labels is not None and len(rows) < len(labels):  # A class may have lost all its rows.
+        left = np.setdiff1d(labels[rows], [-1])
+        labels = np.where(labels[rows] < 0, -1, np.searchsorted(left, labels[rows]))
+        class_names = tuple(class_names[code] for code in left)
+    has_names = any(table.names) or not table.is_matrix
+    names = (table.names[at] or str(at + 1) for at in draft.features)
     return Dataset(
         X=X,
-        labels=labels,
+        labels=labels if class_names else None,
         class_names=class_names,
         rows=rows,
         ids=None if draft.ids is None else tuple(draft.ids[row] for row in rows),
-        feature_names=draft.feature_names,
+        feature_names=tuple(names) if has_names else None,
         source=source,
-        notes=(*draft.notes, *gap_notes, *label_notes),
-        is_table=draft.is_table and not precomputed,
-        groups=None if draft.groups is None else encode_groups(draft.groups[rows]),
+        notes=(*draft.notes, *gap_notes),
+        is_table=not (table.is_matrix or precomputed),
+        groups=None
+        if draft.groups is None
+        else np.unique(draft.groups[rows], return_inverse=True)[1],
     )

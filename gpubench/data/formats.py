@@ -2,12 +2,15 @@
 
 import bz2
 import gzip
+import io
 import lzma
 import warnings
+from collections.abc import Iterator
 from importlib import import_module
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
+from gpubench.data.options import DataOptions
 from gpubench.errors import InputError
 
 if TYPE_CHECKING:
@@ -24,16 +27,18 @@ _FORMATS = {
     "workbook": ("a workbook", (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")),
     "weka": ("an ARFF file", (".arff",)),
     "libsvm": ("a libsvm file", (".libsvm", ".svm", ".svmlight")),
+    "matrix_market": ("a Matrix Market file", (".mtx",)),
 }
-_TEXT_READERS = ("weka", "libsvm", "delimited")
+_TEXT_READERS = ("weka", "libsvm", "matrix_market", "delimited")
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _PICKLES = (".pkl", ".pickle", ".joblib", ".pt", ".pth")
 _OPENERS = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _EXTRA_OF_LIBRARY = {"anndata": "h5ad", "pymatreader": "mat73"}
 
-SUPPORTED = "CSV, TSV, xlsx, Parquet, npy, npz, mat, ARFF, libsvm or h5ad"
+SUPPORTED = "CSV, TSV, xlsx, Parquet, npy, npz, mat, ARFF, libsvm, h5ad or mtx"
 
 
-def read_file(path: Path, sheet: str | None = None) -> "Archive | Grid | Table":
+def read_file(path: Path, options: DataOptions) -> "Archive | Grid | Table":
     reader, kind = _choose_reader(path)
     try:
         if path.is_file() and path.stat().st_size == 0:
@@ -41,7 +46,7 @@ def read_file(path: Path, sheet: str | None = None) -> "Archive | Grid | Table":
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # About old versions of a format; not for our users.
             module = import_module(f"gpubench.data.readers.{reader}")
-            return module.read(path, sheet) if reader == "workbook" else module.read(path)
+            return module.read(path, options)
     except InputError:
         raise
     except ModuleNotFoundError as error:
@@ -63,17 +68,56 @@ def read_file(path: Path, sheet: str | None = None) -> "Archive | Grid | Table":
         ) from error
 
 
-def open_text(path: Path) -> IO[str]:
-    """Open a text file, compressed or not.
+def open_binary(path: Path) -> IO[bytes]:
+    """Open a file, compressed or not."""
+    return _OPENERS.get(path.suffix.lower(), open)(path, "rb")  # type: ignore[operator]
 
-    A byte that is not UTF-8 shows as an escape, so the numbers of a file in a Windows code page
-    are right and its classes stay distinct.
-    """
-    opener = _OPENERS.get(path.suffix.lower(), open)
-    return opener(path, "rt", encoding="utf-8-sig", errors="backslashreplace")  # type: ignore[operator]
+
+def read_lines(path: Path, options: DataOptions) -> IO[str]:
+    from charset_normalizer import from_bytes
+
+    with open_binary(path) as file:
+        stored = file.read()
+    # Tables are no prose, so its judgement of how text looks is turned off: the first encoding
+    # in which the bytes are valid is taken.
+    match = from_bytes(
+        stored,
+        cp_isolation=[options.encoding] if options.encoding else _ENCODINGS,
+        steps=1,
+        chunk_size=1,
+        threshold=float("inf"),
+        preemptive_behaviour=False,
+    ).best()
+    if match is None or "\0" in str(match):
+        tried = options.encoding or "UTF-8, Windows-1252, or UTF-16 with a byte-order mark"
+        raise InputError(
+            f"{path.name} is not text in {tried}. "
+            "Name its encoding, as with --encoding utf-16-le or --encoding shift_jis, or give a "
+            f"{SUPPORTED} file with its usual ending."
+        )
+    encoding = "utf-8-sig" if match.encoding == "utf_8" else match.encoding
+    return io.TextIOWrapper(io.BytesIO(stored), encoding)
+
+
+def visible_files(folder: Path) -> Iterator[Path]:
+    """At any depth, but for those such as _SUCCESS and .crc that writers leave beside data."""
+    for path in folder.rglob("*"):
+        if path.is_file() and not any(part[0] in "._" for part in path.relative_to(folder).parts):
+            yield path
+
+
+def reader_of_folder(folder: Path) -> str | None:
+    """Return None for a folder that can only be one of photographs."""
+    if any(".mtx" in path.suffixes for path in folder.glob("[!.]*.mtx*")):
+        return "matrix_market"
+    endings = _FORMATS["parquet"][1]
+    parts = (endings.count(path.suffix or folder.suffix) for path in visible_files(folder))
+    return "parquet" if next(parts, 0) and all(parts) else None
 
 
 def _choose_reader(path: Path) -> tuple[str, str]:
+    if path.is_dir() and (reader := reader_of_folder(path)):
+        return reader, _FORMATS[reader][0]
     compressed = path.suffix.lower() in _OPENERS
     ending = (path.with_suffix("") if compressed else path).suffix.lower()
     if ending in _PICKLES:

@@ -6,43 +6,57 @@ import numpy as np
 
 from gpubench.data.labels import class_name
 from gpubench.data.phrases import quoted
-from gpubench.data.table import TEXT, Column, Table
+from gpubench.data.table import TEXT, Table
 from gpubench.errors import InputError
 
 
+def row_names(index: Any) -> tuple[str, ...] | None:
+    """A plain 0, 1, 2... names nothing."""
+    ids = tuple(map(str, index))
+    return None if ids == tuple(map(str, range(len(ids)))) else ids
+
+
 def from_frame(frame: Any, source: str) -> Table:
-    """The index names the rows, unless it is the default one or a label was moved into it."""
-    if len(frame) == 0:
-        raise InputError(f"{source} has no rows; at least 2 are needed.")
-    columns = [
-        column for name, series in frame.items() for column in _columns(str(name).strip(), series)
-    ]
+    """The index names the rows. If a label was moved into it, it is a column too."""
+    if 0 in frame.shape:
+        raise InputError(f"{source} has no {'columns' if len(frame) else 'rows'}, so no features.")
+    table = Table([], [], ids=row_names(frame.index))
+    # A block at a time, since pandas is slow to hand out many columns.
+    kinds = np.array([dtype.kind if isinstance(dtype, np.dtype) else "" for dtype in frame.dtypes])
+    blocks = {kind: iter(frame.iloc[:, kinds == kind].to_numpy().T) for kind in "iuf"}
+    for at, (label, kind) in enumerate(zip(frame.columns, kinds.tolist(), strict=True)):
+        name = str(label).strip()
+        if kind in blocks:
+            table.names.append(name)
+            table.columns.append(next(blocks[kind]))
+        else:
+            _add_column(table, name, frame.iloc[:, at])
     index = frame.index
     if index.names != [None] and not (index.is_unique and index.nlevels == 1):
-        columns += [
-            Column(str(name), _texts(index.get_level_values(level)), categorical=True)
-            for level, name in enumerate(index.names)
-        ]
-    ids = tuple(map(str, index))
-    return Table(columns, ids=None if ids == tuple(map(str, range(len(ids)))) else ids)
+        for level, name in enumerate(index.names):
+            _add_column(table, str(name), index.get_level_values(level).astype("category"))
+    return table
 
 
-def _columns(name: str, series: Any) -> list[Column]:
-    kind = series.dtype.kind
+def _add_column(table: Table, name: str, series: Any) -> None:
+    kind, columns = series.dtype.kind, {}
     if kind == "c":
         raise InputError(
             f"Column {quoted(name)} holds complex numbers. "
             "Give their magnitudes, or the real and imaginary parts as separate columns."
         )
     if kind in "iu" and not series.hasnans:
-        return [Column(name, series.to_numpy())]  # As floats, long ids would lose digits.
-    if kind in "biuf":
-        return [Column(name, series.to_numpy(np.float64, na_value=np.nan))]
-    if (vectors := _vectors(series)) is not None:
-        return [Column(f"{name}[{at}]", vectors[:, at]) for at in range(vectors.shape[1])]
-    return [
-        Column(name, _texts(series), categorical=str(series.dtype) == "category" or kind in "mM")
-    ]
+        columns[name] = series.to_numpy(np.int64)  # As floats, long ids would lose digits.
+    elif kind in "biuf":
+        columns[name] = series.to_numpy(np.float64, na_value=np.nan)
+    elif (vectors := _vectors(series)) is not None:
+        columns = {f"{name}[{at}]": column for at, column in enumerate(vectors.T)}
+    else:
+        columns[name] = _texts(series)
+        if str(series.dtype) == "category" or kind in "mM":
+            table.categories.add(len(table.names))
+    table.names += columns
+    table.columns += columns.values()
 
 
 def _vectors(series: Any) -> np.ndarray | None:

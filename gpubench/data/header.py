@@ -1,36 +1,57 @@
 """Which row of a grid names the columns, and where its data starts."""
 
-from itertools import pairwise, takewhile
+from itertools import takewhile
+
+import numpy as np
 
 from gpubench.data.labels import LIKELY_LABEL_NAMES
-from gpubench.data.numerals import is_numeral, is_word
+from gpubench.data.numerals import is_word, rough_values
+from gpubench.data.options import DataOptions
+from gpubench.data.phrases import quoted
 from gpubench.data.text_rows import Body, Row
+from gpubench.errors import InputError
 
 _MOST_ROWS_ABOVE_DATA = 100
 _USUAL_NAMES = {*LIKELY_LABEL_NAMES, "id", "index", "name", "sample", "unnamed: 0"} - {"y"}
-# Fewer numbers than this may step evenly, or rise, by chance.
-_EVEN_STEPS = 5
-_RISING_STEPS = 8
+# Fewer numbers than these may step evenly, or only rise or fall, by chance.
+_SOME, _MANY = 5, 8
 
 
-def find_header(rows: list[Row], body: Body) -> tuple[Row | None, int]:
+def find_header(
+    rows: list[Row], body: Body, source: str, options: DataOptions, precomputed: bool
+) -> tuple[Row | None, int]:
     """Return the header, if there is one, and the position of the first row of data."""
-    candidates = []
-    for at, row in enumerate(rows[:_MOST_ROWS_ABOVE_DATA]):
+    top = 0 if options.lines else len([*takewhile(lambda row: _is_title(row, body), rows)])
+    if options.header == "no" or top == len(rows):
+        return None, top
+    candidates: list[int] = []
+    for at, row in enumerate(rows[top : 1 if options.lines else _MOST_ROWS_ABOVE_DATA], top):
         cells = row.cells.tolist()
-        if _is_title(row, body):
+        if at > top and _is_title(row, body):
             continue
-        if _is_header(cells, body):
-            candidates.append(at)
-        elif 2 * body.count(cells)[0] > len(body.numeric):
-            break
-        if not body.numeric:
+        numbers, words = body.count(cells)
+        if (words and not numbers) or (options.header == "yes" and not candidates):
+            is_header: bool | None = True
+        elif precomputed:  # A header makes one row too many, or lacks a number above the row names.
+            is_header = at == top and not len(rows) - top <= numbers == len(body.numeric)
+        else:
+            is_header = _names_columns(cells, body, numbers, words, bool(candidates))
+        if is_header is None:
+            raise InputError(
+                f"Line {row.line} of {source} ({quoted(' '.join(row.filled()))}) may name the "
+                "columns or be a row of data. Say which with --header yes or --header no."
+            )
+        candidates += [at] if is_header else []
+        if not body.numeric or 2 * numbers > len(body.numeric):
             break
     if not candidates:
-        return None, len(list(takewhile(lambda row: _is_title(row, body), rows)))
+        return None, top
+    if options.transpose:  # A second row of words holds the samples' classes.
+        best = max(candidates, key=lambda at: len(set(rows[at].filled())))
+        return rows[best], best + 1
     best = max(candidates, key=lambda at: _merit(rows[at], rows[at + 1 : at + 2]))
-    units = takewhile(lambda row: _is_units(row, body), rows[best + 1 :])
-    return rows[best], best + 1 + len(list(units))
+    below = [] if options.lines else rows[best + 1 :]
+    return rows[best], best + 1 + len([*takewhile(lambda row: _is_units(row, body), below)])
 
 
 def _merit(row: Row, below: list[Row]) -> tuple[bool, int, int, bool]:
@@ -43,6 +64,8 @@ def _merit(row: Row, below: list[Row]) -> tuple[bool, int, int, bool]:
 
 def _is_title(row: Row, body: Body) -> bool:
     filled = row.filled()
+    if len(row.cells) == 2 < body.width and filled[0].isdigit():
+        return filled[1:] == [str(body.width - 1)]  # word2vec gives its size first.
     if body.extent == 1 or not is_word(filled[0]):
         return False
     if len(filled) == 1:
@@ -60,58 +83,66 @@ def _is_units(row: Row, body: Body) -> bool:
     return wordy and not body.shares_a_word(cells)
 
 
-def _is_header(cells: list[str], body: Body) -> bool:
-    numbers, words = body.count(cells)
-    if words and not numbers:
-        return True
+def _names_columns(
+    cells: list[str], body: Body, numbers: int, words: int, has_rival: bool
+) -> bool | None:
+    """Judge a row that has numbers where the data has them. None means that it could be either."""
     if body.shares_a_word(cells):
         return False
-    if not body.numeric or any(cell.lower() in _USUAL_NAMES for cell in cells):
+    if not body.numeric:
         return True
-    numerals = [cell for cell in cells if is_numeral(cell)]
-    if words and words >= numbers and all(cell.isdigit() for cell in numerals):
+    if not _USUAL_NAMES.isdisjoint(map(str.lower, cells)):  # Or the vector of the word "name".
+        return not any(cell[:1] == "-" for cell in cells) or _is_a_scale(cells, body)
+    if words >= max(numbers, 1) and all(is_word(cell) or cell.isdigit() for cell in cells if cell):
         return True
     if not cells[0] and numbers == len(body.numeric) - (0 in body.numeric) and _names_rows(body):
         return True
-    if _is_series(numerals):
-        others = (row for row in body.rows if row != cells)
-        return not any(_is_series(list(filter(is_numeral, row))) for row in others)
+    if has_rival or len(cells) < body.extent - 1:
+        return False
     return _is_a_scale(cells, body)
 
 
 def _names_rows(body: Body) -> bool:
     """Say whether the first column names the rows, so that a blank above it is a corner."""
     first = [row[0] for row in body.rows]
-    return body.starts_with_row_names() and (all(map(is_word, first)) or _steps(first) == {1})
-
-
-def _is_series(numerals: list[str]) -> bool:
-    """Columns numbered 0, 1, 2..., or many in other even steps."""
-    steps = _steps(numerals)
-    if steps == {1} and numerals[0] == "0":
-        return True
-    return len(numerals) >= _EVEN_STEPS and len(steps) == 1 and min(steps) > 0
-
-
-def _is_a_scale(cells: list[str], body: Body) -> bool:
-    """Years or wavelengths as names: they rise, and each is far from the values below it."""
-    try:
-        names, *rows = (
-            [float(row[at].replace(",", ".")) for at in body.numeric]
-            for row in [cells, *(row for row in body.rows if row != cells)]
-        )
-    except (ValueError, IndexError):
-        return False
-    enough = len(names) >= (2 if any(map(is_word, cells)) else _RISING_STEPS) and len(rows) > 1
-    if not enough or any(before >= after for before, after in pairwise(names)):
-        return False
-    return all(
-        name > 10 * max(map(abs, column))
-        for name, column in zip(names, zip(*rows, strict=True), strict=True)
+    return body.starts_with_row_names() and (
+        all(map(is_word, first)) or np.all(np.diff(rough_values(first)) == 1).item()
     )
 
 
-def _steps(cells: list[str]) -> set[int]:
-    if not all(cell.isdecimal() and len(cell) < 19 for cell in cells):
-        return set()
-    return {int(after) - int(before) for before, after in pairwise(cells)}
+def _is_a_scale(cells: list[str], body: Body) -> bool | None:
+    """Positions, years or wavelengths run in order as other rows do not, and are unlike the data.
+
+    Both signs together make a header, and one alone makes a doubt.
+    """
+    cells = [""] * (len(cells) < body.extent) + cells
+    columns = [at for at in body.numeric if at < len(cells) and not is_word(cells[at])]
+    rows = [row for row in body.rows if row != cells]
+    if len(columns) < 2 or not rows:
+        return False
+    values = np.array([rough_values([row[at] for at in columns]) for row in [cells, *rows]])
+    names, data, count = values[0], values[1:], len(columns)
+    down = [cell for row in body.head[:3] for cell in row.cells[columns[0] :][:1].tolist()]
+    if count > 2 and [cells[at] for at in columns[:3]] == down:
+        return False  # The matrix is symmetric.
+    with np.errstate(all="ignore"):
+        steps = np.diff(values)
+        monotone = np.abs(np.sign(steps).sum(axis=1)) == count - 1
+        even = monotone & np.isclose(steps, steps[:, :1]).all(axis=1)
+        counting = (steps == 1).all(axis=1) & (values[:, 0] == names[0])
+        outside = (names < np.fmin.reduce(data)) | (names > np.fmax.reduce(data))
+        whole = (values % 1 == 0) | np.isnan(values)
+        far = len(data) > 1 and bool(np.all(names > 10 * np.fmax.reduce(np.abs(data))))
+    unlike = outside.mean() > 0.7 or (whole[0].all() and whole[1:].mean() < 0.5)
+    has_corner = any(map(is_word, cells))
+    if counting[0] and not counting[1:].any() and (names[0] in (0, 1) or names[0] > 1900):
+        if count >= _MANY or (unlike and (count >= _SOME or names[0] != 1)):
+            return True
+        return None if count > 2 or names[0] == 0 else far
+    if far and monotone[0] and (has_corner or count >= _MANY):
+        return True
+    if (even[0] and count >= _SOME and not even[1:].any()) or (
+        monotone[0] and count >= _MANY and monotone[1:].mean() < 0.1
+    ):
+        return True if unlike or (even[0] and count >= _MANY) else None
+    return None if far and count > 2 and len(data) >= _SOME else False

@@ -2,11 +2,14 @@
 
 import re
 import unicodedata
+from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from gpubench.data.matrix import is_sparse, on_host
+from gpubench.data.options import DataOptions
 from gpubench.data.phrases import counted, listed, quoted
 from gpubench.errors import InputError
 
@@ -19,6 +22,14 @@ BLANK_SPELLINGS = frozenset({"", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan
 _WHOLE = re.compile(r"\+?(-?(?:0|[1-9]\d*))(?:[.,]0{1,2}|\.0+)?")
 _SCIENTIFIC = re.compile(r"[+-]?\d\.\d+[eE][+-]\d+")  # As numpy.savetxt writes every number.
 _FRACTION = re.compile(r"[+-]?\d*[.,]\d+([eE][+-]?\d+)?")
+_FEWEST_MEASUREMENTS = 10
+_MANY_CLASSES = 20
+
+
+def likely_labels(names: Sequence[str], likely: Sequence[str] = LIKELY_LABEL_NAMES) -> list[int]:
+    """Return the positions of the names that labels often have, the likeliest first."""
+    found = [at for at, name in enumerate(names) if name.lower() in likely]
+    return sorted(found, key=lambda at: likely.index(names[at].lower()))
 
 
 def label_vector(values: Any, name: str) -> np.ndarray:
@@ -54,12 +65,13 @@ def class_name(value: Any) -> str:
     return text if not whole else "0" if whole[1] == "-0" else whole[1]
 
 
-def _class_names(labels: np.ndarray) -> list[str]:
-    """Each row's. Whole numbers are spelled once for each class, which is far quicker."""
-    if labels.dtype.kind not in "iu":
-        return list(map(class_name, labels.tolist()))
-    distinct, places = np.unique(labels, return_inverse=True)
-    return named_labels(places, map(class_name, distinct.tolist())).tolist()
+def class_names_of(labels: np.ndarray) -> list[str]:
+    """Each row's. A value is spelled once, however often it recurs."""
+    values = labels.tolist()
+    if labels.dtype == object:  # Here 1 and True would share a spelling.
+        return list(map(class_name, values))
+    spelling = {value: class_name(value) for value in set(values)}
+    return [spelling[value] for value in values]
 
 
 def named_labels(codes: np.ndarray, class_names: Any) -> np.ndarray:
@@ -68,51 +80,91 @@ def named_labels(codes: np.ndarray, class_names: Any) -> np.ndarray:
 
 
 def could_be_classes(values: np.ndarray) -> bool:
-    distinct = set(map(class_name, values.tolist()))
-    return 1 < len(distinct) <= len(values) / 2 and not are_measurements(values)
+    return 1 < len(set(class_names_of(values))) <= len(values) / 2 and not are_measurements(values)
 
 
-def are_measurements(labels: np.ndarray) -> bool:
-    """Say whether these are mostly distinct fractions, such as a regression target."""
-    fractions = {name for name in set(_class_names(labels)) if _FRACTION.fullmatch(name)}
-    return len(fractions) > min(len(labels) / 2, 20)
+def are_measurements(labels: np.ndarray, guessed: bool = True) -> bool:
+    """Say whether these are numbers that seldom repeat, such as a regression target.
+
+    Whole numbers need more evidence than fractions, and still more if the user chose them.
+    """
+    sizes = Counter(name for name in class_names_of(labels) if name not in BLANK_SPELLINGS)
+    numbers = [name for name in sizes if _WHOLE.fullmatch(name) or _FRACTION.fullmatch(name)]
+    if sum(not _WHOLE.fullmatch(name) for name in numbers) > min(len(labels) / 2, _MANY_CLASSES):
+        return True
+    lone = sum(sizes[name] == 1 for name in numbers)
+    if lone >= _FEWEST_MEASUREMENTS and 2 * len(numbers) > sizes.total():
+        return True
+    return guessed and len(numbers) > _MANY_CLASSES and 4 * lone > len(numbers)
 
 
-def encode_labels(labels: np.ndarray) -> tuple[np.ndarray | None, tuple[str, ...], list[str]]:
+def encode_labels(
+    labels: np.ndarray, options: DataOptions
+) -> tuple[np.ndarray | None, tuple[str, ...], list[str]]:
     """Return class codes (-1 for a blank), the class names in natural order, and notes."""
-    if are_measurements(labels):
-        examples = listed((class_name(value) for value in labels[:3].tolist()), 3)
+    names, exact = class_names_of(labels), options.exact_labels
+    sizes = Counter(names)
+    if not exact and len(sizes) > 2 and are_measurements(labels, options.labels is None):
         raise InputError(
-            f"The labels are measurements ({examples}, ...), not classes. "
-            "Give labels that name classes, or run without them (--labels none)."
+            f"The labels are measurements ({listed(names[:3])}, ...), not classes. Give labels "
+            "that name classes, run without them (--labels none), or add --exact-labels."
         )
-    names = _class_names(labels)
-    classes = sorted(set(names) - BLANK_SPELLINGS, key=_natural_order)
+    blanks = {""} if exact else set(BLANK_SPELLINGS)
+    if options.unlabelled is not None:
+        blanks.add(class_name(options.unlabelled))
+    elif not exact and "-1" in sizes and _marks_no_class(sizes.keys() - blanks - {"-1"}):
+        blanks.add("-1")
+    classes = sorted(sizes.keys() - blanks, key=_natural_order)
     if not classes:
         return None, (), ["Every label is blank, so nothing is scored."]
+    slips, notes = ({}, []) if exact else _slips(classes, sizes)
+    classes = [name for name in classes if name not in slips]
     code_of = {name: code for code, name in enumerate(classes)}
+    code_of |= {slip: code_of[meant] for slip, meant in slips.items()}
     codes = np.array([code_of.get(name, -1) for name in names], dtype=np.int64)
-    notes = []
-    if blanks := int(np.sum(codes < 0)):
-        spelled = listed(map(quoted, sorted(BLANK_SPELLINGS.intersection(names) - {""})))
+    if count := int(np.sum(codes < 0)):
+        spelled = listed(map(quoted, sorted(blanks.intersection(sizes) - {""})))
         notes.append(
-            f"{counted(blanks, 'row has', 'rows have')} a blank label"
+            f"{counted(count, 'row has', 'rows have')} a blank label"
             f"{f' (written {spelled})' if spelled else ''}: clustered, but not scored."
         )
-    first = {_rough_spelling(name): name for name in reversed(classes)}
-    if twins := [name for name in classes if first[_rough_spelling(name)] != name]:
-        pair = f"{quoted(first[_rough_spelling(twins[0])])} and {quoted(twins[0])}"
-        notes.append(f"Labels that look alike, such as {pair}, are separate classes.")
     return codes, tuple(classes), notes
 
 
 def encode_groups(groups: np.ndarray) -> np.ndarray:
     """Return a code for each row's group. A blank is a group of its own."""
     codes: dict[str | int, int] = {}
-    keys = (
-        row if name in BLANK_SPELLINGS else name for row, name in enumerate(_class_names(groups))
-    )
+    names = enumerate(class_names_of(groups))
+    keys = (row if name in BLANK_SPELLINGS else name for row, name in names)
     return np.array([codes.setdefault(key, len(codes)) for key in keys], dtype=np.int64)
+
+
+def _marks_no_class(others: set[str]) -> bool:
+    """Say whether -1 means "unlabelled", as it does beside classes that count from 0 or 1."""
+    if others == {"0", "1"}:
+        raise InputError(
+            "The labels are -1, 0 and 1. If -1 marks rows without a label, add --unlabelled -1. "
+            "If it is a third class, add --exact-labels."
+        )
+    lowest = min(others, key=_natural_order, default="")
+    return len(others) > 1 and (lowest in ("0", "1") or _natural_order(lowest)[0])
+
+
+def _slips(classes: list[str], sizes: Counter[str]) -> tuple[dict[str, str], list[str]]:
+    """Map a rare spelling such as Cat to a far commoner cat. Short ones, such as Aa, are codes."""
+    commonest: dict[str, str] = {}
+    slips, notes = {}, {}
+    for name in sorted(classes, key=sizes.__getitem__, reverse=True):
+        if (meant := commonest.setdefault(_rough_spelling(name), name)) == name:
+            continue
+        pair = f"Labels that look alike, such as {quoted(meant)} and {quoted(name)},"
+        is_word = len(set(meant.lower())) > 2 and sum(map(str.isalpha, meant)) > 2
+        if is_slip := is_word and 2 * sizes[name] < sizes[meant]:
+            slips[name] = meant
+        notes[is_slip] = f"{pair} are " + (
+            "one class; --exact-labels keeps them apart." if is_slip else "separate classes."
+        )
+    return slips, list(notes.values())
 
 
 def _rough_spelling(name: str) -> str:

@@ -3,35 +3,51 @@
 import numpy as np
 
 from gpubench.data.header import find_header
+from gpubench.data.labels import likely_labels
 from gpubench.data.numerals import is_numeral, is_word
+from gpubench.data.options import DataOptions
 from gpubench.data.phrases import counted, listed, quoted
-from gpubench.data.table import TEXT, Column, Table
+from gpubench.data.table import TEXT, Table
 from gpubench.data.text_rows import Body, Grid, Row, extent
 from gpubench.errors import InputError
 
 _SUMMARIES = {"total", "totals", "grand total", "sum", "subtotal", "mean", "average"}
 
 
-def tabulate(grid: Grid, source: str) -> Table:
-    """Return the columns. Every row that is passed over is named in the notes."""
-    if not grid.rows:
-        raise InputError(f"{source} is empty. Give a table with one row a sample.")
-    body = Body.of(grid.rows)
-    header, start = find_header(grid.rows, body)
+def tabulate(grid: Grid, source: str, options: DataOptions, precomputed: bool = False) -> Table:
+    """Return the columns. Every row that is passed over unasked is named in the notes."""
+    every = [row for row in grid.rows if options.takes_line(row.line)]
+    if not every:
+        where = f" within --lines {options.lines}" if grid.rows else ""
+        raise InputError(f"{source} is empty{where}. Give a table with one row a sample.")
+    body = Body.of(every)
+    header, start = find_header(every, body, source, options, precomputed)
     if header is None and start and grid.separator == ",":
-        _refuse_split_numbers(grid.rows[start - 1], body, source)
-    rows = _data_rows(grid.rows[start:], header, body)
+        _refuse_split_numbers(every[start - 1], body, source)
+    rows = every[start:]
+    if not options.lines:
+        # Among word vectors or names of samples, "total" is a word like any other.
+        has_totals = not precomputed and (header is not None or grid.separator not in (" ", "\t"))
+        rows = _data_rows(rows, header, body, has_totals)
     if not rows:
         raise InputError(f"{source} has a header but no rows of data; at least 2 are needed.")
+    used = {row.line for row in rows} | ({header.line} if header else set())
+    if grid.separator == "\t" and _is_aligned(rows):
+        rows = [row.without_blanks() for row in rows]
+        header, body = header and header.without_blanks(), Body.of(rows)
     names, notes = _column_names(header, body, source)
     cells = np.stack([_fit(row, names, body, source) for row in rows])
-    used = {row.line for row in rows} | ({header.line} if header else set())
-    if passed := [row for row in grid.rows if row.line not in used]:
+    if passed := [row for row in every if row.line not in used]:
         shown = listed((f"{row.line} ({quoted(' '.join(row.filled()))})" for row in passed), 3)
         notes.append(f"Passed over, as not data: line {shown}.")
-    notes = grid.notes + notes
-    columns = [Column(name, cells[:, at]) for at, name in enumerate(names)]
-    return Table(columns, lines=[row.line for row in rows], separator=grid.separator, notes=notes)
+    lines = [row.line for row in rows]
+    return Table(names, cells.T, lines=lines, separator=grid.separator, notes=grid.notes + notes)
+
+
+def _is_aligned(rows: list[Row]) -> bool:
+    """Say whether tabs line the values up, so that two together leave no gap."""
+    ragged = len({len(row.cells) for row in rows}) > 1
+    return ragged and len({len(row.filled()) for row in rows}) == 1
 
 
 def _refuse_split_numbers(above: Row, body: Body, source: str) -> None:
@@ -41,11 +57,11 @@ def _refuse_split_numbers(above: Row, body: Body, source: str) -> None:
         raise InputError(
             f"Line {above.line} of {source} has {counted(len(above.cells), 'cell')}, but the rows "
             f"have {body.width}, as if decimal commas had split their numbers. Save the table "
-            "with semicolons or decimal points, or remove that line if it is a title."
+            "with semicolons or decimal points, or skip that line with --lines if it is a title."
         )
 
 
-def _data_rows(rows: list[Row], header: Row | None, body: Body) -> list[Row]:
+def _data_rows(rows: list[Row], header: Row | None, body: Body, has_totals: bool) -> list[Row]:
     """Leave out repeats of the header, comments, and footnotes and totals at the end."""
     repeat = header.cells.tolist() if header and any(map(is_word, header.filled())) else [None]
     kept = [
@@ -54,7 +70,7 @@ def _data_rows(rows: list[Row], header: Row | None, body: Body) -> list[Row]:
         if not (row.cells[0] == repeat[0] and row.cells.tolist() == repeat)
         and not (row.cells[0].startswith("#") and _is_remark(row, body))
     ]
-    while kept and (_is_remark(kept[-1], body) or _is_summary(kept)):
+    while kept and (_is_remark(kept[-1], body) or (has_totals and _is_summary(kept))):
         kept.pop()
     return kept
 
@@ -81,9 +97,13 @@ def _column_names(header: Row | None, body: Body, source: str) -> tuple[list[str
     if header is None:
         return [""] * body.width, ["There is no header: the first row is data."]
     names, notes = header.cells.tolist(), []
-    if len(names) + 1 == body.extent > 2 and body.starts_with_row_names():
-        names.insert(0, "")  # As R's write.table saves row names.
-        notes.append("The header is one name short, so the first column is taken as row names.")
+    if len(names) + 1 == body.extent > 2:
+        if 0 not in body.numeric or body.starts_with_row_names():
+            names.insert(0, "")  # As R's write.table saves row names.
+            notes.append("The header is one name short, so the first column has none.")
+        elif len(names) == len(body.numeric) == body.numeric[-1] + 1 and not likely_labels(names):
+            names.append("")
+            notes.append("The header is one name short, so the last column has none.")
     if len(names) < body.extent or extent(names) > body.width:
         raise InputError(
             f"The header of {source} (line {header.line}) has {counted(len(names), 'name')}, but "

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gpubench.data.labels import BLANK_SPELLINGS
-from gpubench.data.phrases import column_title, listed, quoted
+from gpubench.data.phrases import quoted
 from gpubench.data.table import Table
 from gpubench.errors import InputError
 
@@ -15,6 +15,7 @@ _GAPS = {spelling.lower() for spelling in BLANK_SPELLINGS} | {
     *("none", "-", "--", ".", "\N{EN DASH}", "\N{EM DASH}", "inf", "-inf"),
     *("#div/0!", "#value!", "#ref!", "#num!", "#name?"),
 }
+_AS_NAN = dict.fromkeys(BLANK_SPELLINGS, "nan")
 _TRUTHS = {"true": 1.0, "false": 0.0}
 _SPACERS = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}\u2019"
 _MINUSES = {"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-"}
@@ -27,6 +28,7 @@ _NUMERAL = {
     )
     for mark, other in _OTHER_MARK.items()
 }
+_ANY_NUMERAL = re.compile(r"-?\d+(?:[.,]\d+)?").fullmatch  # The usual ones, quickly.
 _TO_PYTHON = {
     mark: str.maketrans({mark: ".", **_MINUSES, **dict.fromkeys(other + _SPACERS)})
     for mark, other in _OTHER_MARK.items()
@@ -42,45 +44,54 @@ def is_gap(cell: str) -> bool:
 
 
 def is_numeral(cell: str) -> bool:
-    return bool(_NUMERAL["."].fullmatch(cell) or _NUMERAL[","].fullmatch(cell))
+    return bool(
+        _ANY_NUMERAL(cell) or _NUMERAL["."].fullmatch(cell) or _NUMERAL[","].fullmatch(cell)
+    )
 
 
 def is_word(cell: str) -> bool:
-    return not (is_gap(cell) or is_numeral(cell) or _DRESSED_NUMERAL.fullmatch(cell))
+    return not (is_numeral(cell) or is_gap(cell) or _DRESSED_NUMERAL.fullmatch(cell))
 
 
-def read_numbers(table: Table, positions: list[int]) -> tuple[dict[int, np.ndarray], list[str]]:
-    """Return the values of those columns that hold numbers, with NaN for any other cell."""
-    numbers, readings, truths = {}, {}, []
+def rough_values(cells: list[str]) -> np.ndarray:
+    """Return the numbers with either decimal mark, where their order is all that matters."""
+    return _read([cell.replace(",", ".") for cell in cells], ".")
+
+
+def read_numbers(
+    table: Table, positions: list[int], decimal: str | None
+) -> tuple[np.ndarray, set[int], list[str]]:
+    """Return (p, n) numbers with NaN for other cells, the `positions` that hold text, and notes."""
+    if table.is_matrix:
+        return table.columns, set(), []
+    numbers = np.full((len(table.names), table.height), np.nan)
+    plain, readings, truths, text = [], {}, [], set()
     for at in positions:
-        column = table.columns[at]
-        if column.categorical:
-            continue
-        if not column.is_text:
-            numbers[at] = column.values
-            continue
-        cells = column.values.tolist()
-        if (plain := _read_plain(cells)) is not None:
-            numbers[at] = plain
+        if (column := table.columns[at]).dtype.kind != "T":
+            numbers[at] = column
+        elif (values := _read_plain(cells := column.tolist())) is not None:
+            numbers[at] = values
+            plain.append(at)
         elif _holds_numbers(cells):
             readings[at] = _Readings.of(cells)
         elif {cell.lower() for cell in set(cells)} - _GAPS <= _TRUTHS.keys():
-            numbers[at] = np.array([_TRUTHS.get(cell.lower(), np.nan) for cell in cells])
+            numbers[at] = [_TRUTHS.get(cell.lower(), np.nan) for cell in cells]
             truths += [at] if np.isfinite(numbers[at]).any() else []
-    notes = [f"Read true as 1 and false as 0 in column {_titles(table, truths)}."] if truths else []
-    if table.separator == ";" or any(reading.has_commas for reading in readings.values()):
+        else:
+            text.add(at)
+    notes = [f"Read true as 1 and false as 0 in column {table.titles(truths)}."] if truths else []
+    if table.separator == ";" or decimal == "," or any(r.has_commas for r in readings.values()):
         # Now even 1.234 is in doubt.
-        for at in numbers.keys() - truths:
-            if table.columns[at].is_text:
-                readings[at] = _Readings.of(table.columns[at].values.tolist())
-    marks = _decimal_marks(table, readings)
-    numbers |= {at: readings[at].values[mark] for at, mark in marks.items()}
+        readings |= {at: _Readings.of(table.columns[at].tolist()) for at in plain}
+    marks = dict.fromkeys(readings, decimal) if decimal else _decimal_marks(table, readings)
+    for at, mark in marks.items():
+        numbers[at] = readings[at].values[mark]
     if "," in marks.values():
         notes.append("Read the comma as the decimal mark: 1,5 is one and a half.")
     for mark, other in _OTHER_MARK.items():
         if grouped := [at for at in marks if marks[at] == mark and readings[at].groups(mark)]:
-            notes.append(f"Read 1{other}234 as 1234 in column {_titles(table, sorted(grouped))}.")
-    return dict(sorted(numbers.items())), notes
+            notes.append(f"Read 1{other}234 as 1234 in column {table.titles(grouped)}.")
+    return numbers, text, notes
 
 
 @dataclass(frozen=True)
@@ -126,18 +137,20 @@ def _unproven_mark(table: Table, at: int, reading: _Readings, proven: set[str]) 
     if not proven and (uniform if table.separator == ";" else mark == "."):
         return mark
     row = int(in_doubt.argmax())
-    cell = table.columns[at].text(row)
+    cell = table.cell(row, at)
     raise InputError(
-        f"Row {row + 1}, column {_titles(table, [at])} holds {quoted(cell)}, "
+        f"Row {row + 1}, column {table.titles([at])} holds {quoted(cell)}, "
         f"which may mean {point[row]:g} or {comma[row]:g}, and the other cells do not say which. "
-        "Save the table with decimal points and no thousands separators, or --ignore the column."
+        "Name the decimal mark with --decimal . or --decimal , or --ignore the column."
     )
 
 
 def _read_plain(cells: list[str]) -> np.ndarray | None:
-    with suppress(ValueError):
-        values = np.array(cells, dtype=np.float64)
-        return None if "_" in "".join(cells) else values  # Python reads the id 1_2 as twelve.
+    """Read numbers as Python writes them, between the commonest gaps."""
+    for spelled in cells, map(_AS_NAN.get, cells, cells):
+        with suppress(ValueError):
+            values = np.fromiter(map(float, spelled), np.float64, len(cells))
+            return None if "_" in "".join(cells) else values  # Python reads the id 1_2 as twelve.
     return None
 
 
@@ -161,7 +174,3 @@ def _holds_numbers(cells: list[str]) -> bool:
     if 2 * len(words) < len(distinct):
         return True
     return 2 * sum(cell in words for cell in cells) <= sum(cell in distinct for cell in cells)
-
-
-def _titles(table: Table, positions: list[int]) -> str:
-    return listed(column_title(table.columns[at].name, at) for at in positions)

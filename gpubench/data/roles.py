@@ -1,154 +1,259 @@
-"""Which columns of a table are features, which is the label, and which names the rows."""
+"""Which columns of a table are features, which hold labels or groups, and which name the rows."""
 
-import re
+import shlex
+from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
+from gpubench.data import distances, suspects, transpose
+from gpubench.data.archive import Archive, matrix_table
 from gpubench.data.draft import Draft
-from gpubench.data.labels import LIKELY_LABEL_NAMES, are_measurements, class_name, could_be_classes
+from gpubench.data.frames import row_names
+from gpubench.data.join import Annotation, Key, join, keys_of, lost_its_index
+from gpubench.data.labels import class_names_of, could_be_classes, encode_groups, encode_labels
 from gpubench.data.numerals import is_gap, read_numbers
-from gpubench.data.phrases import column_title, listed
-from gpubench.data.selection import Selection, find_ignored, find_label_column
-from gpubench.data.table import Column, Table
+from gpubench.data.options import DataOptions, find_columns
+from gpubench.data.phrases import listed, quoted
+from gpubench.data.places import Place, from_array, label_columns, locate
+from gpubench.data.table import Table
 from gpubench.errors import InputError
 
-# What pandas, R and Spark call an index that they saved or read back.
-_INDEX_NAME = re.compile(r"|index|unnamed: \d+(\.\d+)?|level_\d|__index_level_\d__|\.\.\.1|_c0")
-_COUNTER_NAME = re.compile(r"#|id|idx|n[or]\.?|row|row[ _]?(id|number|names?)")
-_FEWEST_ROWS_OF_A_COUNTER = 10  # Fewer may count up by chance.
-_MOST_CLASSES_BESIDE_X = 20
+_ID_KINDS = ("a row index", "an id")
 
 
-def draft_table(table: Table, source: str, selection: Selection) -> Draft:
-    ignored = find_ignored(selection.ignore, table.names)
-    label, spare_labels, label_notes = _choose_labels(table, selection, ignored)
-    taken = {*ignored, *spare_labels, label}
-    free = [at for at in range(len(table.columns)) if at not in taken]
-    numbers, number_notes = read_numbers(table, free)
-    empty = [at for at in free if _is_empty(table.columns[at], numbers.get(at))]
-    numbers = {at: values for at, values in numbers.items() if at not in empty}
-    first = min(set(range(len(table.columns))).difference(empty), default=0)
-    indices = [at for at in numbers if _is_row_index(table, at, numbers[at], at == first)]
-    text = sorted(set(free).difference(numbers, empty))
-    features = [at for at in numbers if at not in indices]
-    left_out = {
-        "as asked": [at for at in ignored if at != label],
-        "as named like labels": spare_labels,
-        "as a row index": indices,
-        "as text": text,
-        "as empty": [at for at in empty if table.columns[at].name or not table.has_header],
-    }
-    left_notes = [
-        f"Left out {why}: column {_titles(table, columns)}."
-        for why, columns in left_out.items()
-        if columns
-    ]
-    if not features:
-        raise InputError(
-            " ".join([f"{source} has no column of numbers to use as a feature.", *left_notes])
-            + " Give a table with one row a sample and one column a measurement."
+def draft_of(
+    contents: Archive | Table, source: str, options: DataOptions, precomputed: bool, as_is: bool
+) -> Draft:
+    """With `as_is`, as for an array that a program built, a suspect column is only pointed out."""
+    if isinstance(contents, Table):
+        archive, table, matrix = Archive({}), contents, ""
+    else:
+        archive, (table, matrix) = contents, matrix_table(contents, source, options)
+    turn = archive.transposed if options.transpose is None else options.transpose
+    if turn:
+        table, options = transpose.transposed(table, options)
+    labels = locate(options.labels, "--labels", table, archive, options.encoding)
+    if options.labels is None and (likely := [n for n in archive.likely_labels() if n != matrix]):
+        labels = from_array(archive, likely[0])
+        if likely[0] != "y":
+            table.notes.append(f"The labels are array {quoted(likely[0])}, going by its name.")
+    count = len(labels.values) if isinstance(labels, Annotation) else None
+    if turn is None and table.height != count == len(table.names):
+        table, options = transpose.transposed(table, options)
+        table.notes.append(f"Transposed the matrix: its {count:,} columns fit the labels.")
+    return _Columns(table, archive, source, options, precomputed, as_is).draft(labels)
+
+
+def _names_in(column: np.ndarray) -> tuple[str, ...]:
+    return tuple(column.tolist() if column.dtype.kind in "TU" else class_names_of(column))
+
+
+class _Columns:
+    """Every column starts as a feature, and each step takes some away and records why."""
+
+    def __init__(
+        self,
+        table: Table,
+        archive: Archive,
+        source: str,
+        options: DataOptions,
+        precomputed: bool,
+        as_is: bool,
+    ) -> None:
+        self.table, self.archive, self.source = table, archive, source
+        self.options, self.precomputed, self.as_is = options, precomputed, as_is
+        self.features = list(range(len(table.names)))
+        self.kept = find_columns(options.keep, table.names, "--keep")
+        self.reasons: dict[int, str] = {}
+        self.notes = list(table.notes)
+
+    def draft(self, labels: Place) -> Draft:
+        table, options = self.table, self.options
+        groups = locate(options.groups, "--groups", table, self.archive, options.encoding)
+        given_ids = locate(options.id, "--id", table, self.archive, None)
+        self._leave_out((at for at in (labels, groups, given_ids) if isinstance(at, int)), "")
+        self._leave_out(find_columns(options.ignore, table.names, "--ignore"), "asked")
+        labels = self._settle_label_columns(labels)
+        self._leave_out(table.categories - self.kept, "text")
+        numbers, text, number_notes = read_numbers(table, self.features, options.decimal)
+        self._leave_out(text, "text")
+        self._leave_out(self._empty(numbers), "empty")
+        self._leave_out_ids(numbers)
+        names = self._row_names() if options.id is None else self._given_names(given_ids)
+        values = self._values(labels, "labels", names)
+        codes, classes, label_notes = (
+            (None, (), []) if values is None else encode_labels(values, options)
         )
-    X = np.empty((len(numbers[features[0]]), len(features)))
-    for feature, at in enumerate(features):
-        X[:, feature] = numbers[at]
-    ids, id_notes = _row_names(table, [*text, *indices])
-    draft = Draft(
-        X,
-        ids=ids,
-        feature_names=tuple(table.columns[at].name or str(at + 1) for at in features),
-        positions=features,
-        cell_text=lambda row, feature: table.columns[features[feature]].text(row),
-        lines=table.lines,
-        label_choices=[
-            _titles(table, [at]) for at in text if could_be_classes(table.columns[at].values)
-        ],
-        notes=[*table.notes, *label_notes, *left_notes, *id_notes, *number_notes],
-    )
-    if label is not None:
-        draft.labels = table.columns[label].values
-    return draft
+        members = self._values(groups, "groups", names)
+        if members is None and options.groups is not None:
+            members = np.arange(table.height)
+        if self.precomputed:
+            distances.refuse_oblong(table.height, len(self.features), self.source)
+            self.features = distances.in_row_order(table, self.features, names)
+        elif self.features:
+            self._check_features(numbers, codes, names)
+        self.notes += self._account()
+        if not self.features and not table.is_matrix:
+            raise InputError(
+                " ".join(
+                    [
+                        f"{self.source} has no column of numbers to use as a feature.",
+                        *self._account(),
+                    ]
+                )
+                + " Give a table with one column a measurement, or name columns with --keep."
+            )
+        if options.labels is None and labels is None:
+            self._offer_labels()
+        whole = self.features == list(range(len(numbers)))
+        X = np.ascontiguousarray((numbers if whole else numbers[self.features]).T)
+        group_codes = None if members is None else encode_groups(members)
+        notes = [*self.notes, *number_notes, *label_notes]
+        return Draft(table, self.features, X, codes, classes, group_codes, names, notes)
 
+    def _leave_out(self, columns: Iterable[int], reason: str) -> None:
+        if new := dict.fromkeys(columns, reason):
+            self.reasons = new | self.reasons
+            self.features = [at for at in self.features if at not in new]
 
-def likely_label_columns(table: Table) -> list[int]:
-    names = [name.lower() for name in table.names]
-    return [at for likely in LIKELY_LABEL_NAMES for at, name in enumerate(names) if name == likely]
+    def _by_rule(self, kinds: dict[int, str], sure: bool = True) -> None:
+        """Leave out the columns that a rule has found, or stop to ask, unless --keep names them."""
+        for at in sorted(kinds.keys() - self.kept):
+            title, name = self.table.titles([at]), shlex.quote(self.table.names[at] or str(at + 1))
+            remedy = f"Leave it out with --ignore {name}, or confirm it with --keep {name}."
+            if self.as_is:
+                self.notes.append(f"Column {title} looks like {kinds[at]}. {remedy}")
+            elif sure:
+                self._leave_out([at], kinds[at])
+            else:
+                cells = f"{self.table.cell(0, at)}, {self.table.cell(1, at)}, ..."
+                raise InputError(f"Column {title} ({cells}) looks like {kinds[at]}. {remedy}")
 
+    def _settle_label_columns(self, labels: Place) -> Place:
+        table, must_guess = self.table, self.options.labels is None
+        free = set(self.features) - self.kept
+        if self.precomputed and not table.is_matrix:  # A sample may be called y.
+            samples = set(table.ids or class_names_of(table.columns[0]))
+            free = {at for at in free if table.names[at] not in samples}
+        likely, notes = label_columns(table, free, must_guess)
+        how = ""
+        if must_guess and likely:
+            labels, how = likely[0], ", going by its name"
+        elif must_guess and table.default_labels in free:
+            labels, how = table.default_labels, ", the last, as is usual in this format"
+        if isinstance(labels, int):
+            # A header of numbers makes "3" both a name and a position, so say which was taken.
+            how += f" (position {labels + 1})" if table.names[labels].isdigit() else ""
+            self.notes.append(f"The labels are column {table.titles([labels])}{how}.")
+            self._leave_out([labels], "")
+        self._leave_out(likely, "named like labels")
+        self.notes += notes
+        return labels
 
-def distinct_names(column: Column) -> tuple[str, ...] | None:
-    """Return the cells as text, if each row has one of its own."""
-    values = column.values.tolist()
-    names = tuple(values if column.is_text else map(class_name, values))
-    return names if all(names) and len(set(names)) == len(names) else None
+    def _empty(self, numbers: np.ndarray) -> list[int]:
+        table = self.table
+        blank = [] if table.is_matrix else np.isnan(numbers).all(axis=1)[self.features]
+        return [
+            at
+            for at in np.compress(blank, self.features).tolist()
+            if all(map(is_gap, class_names_of(table.columns[at])))
+        ]
 
+    def _leave_out_ids(self, numbers: np.ndarray) -> None:
+        table, features = self.table, self.features
+        if self.precomputed:  # Only a column too many can be anything but distances.
+            if len(features) == table.height + 1 and numbers[features[1], 0] == 0:
+                self._by_rule({features[0]: "a row index"})
+            return
+        self._refuse_distances(numbers, None)
+        self._by_rule(suspects.by_name(table, numbers, features))
+        self._by_rule(suspects.by_value(numbers, self.features)[0])
 
-def _choose_labels(
-    table: Table, selection: Selection, ignored: list[int]
-) -> tuple[int | None, list[int], list[str]]:
-    """Return the label column, other columns that are named like one, and notes."""
-    likely = [at for at in likely_label_columns(table) if at not in ignored]
-    label = find_label_column(selection.labels, table.names) if selection.labels else None
-    measured = [at for at in likely if at != label and _is_measured(table, at)]
-    likely = [at for at in likely if at not in measured]
-    notes = []
-    if label is not None:
-        # A header of numbers makes "3" both a name and a position, so say which was taken.
-        place = f" (position {label + 1})" if table.columns[label].name.isdigit() else ""
-        notes.append(f"The labels are column {_titles(table, [label])}{place}.")
-    elif selection.guess_labels and likely:
-        label = likely[0]
-        notes.append(f"The labels are column {_titles(table, [label])}, going by its name.")
-    elif selection.guess_labels and table.default_labels not in (None, *ignored):
-        label = table.default_labels
-        notes.append("The labels are the last column, as is usual in this format.")
-    elif selection.guess_labels and (targets := [at for at in measured if not _is_axis(table, at)]):
-        raise InputError(
-            f"Column {_titles(table, targets[:1])} is named like labels, but holds measurements. "
-            f"Leave it out with --ignore {table.columns[targets[0]].name}, "
-            "or keep it as a feature with --labels none."
-        )
-    if measured:
-        notes.append(f"Column {_titles(table, measured)} holds measurements, so it is a feature.")
-    return label, [at for at in likely if at != label], notes
+    def _given_names(self, place: Place) -> tuple[str, ...] | None:
+        if isinstance(place, Annotation):
+            return _names_in(join([], place, self.table)[0])
+        return None if place is None else _names_in(self.table.columns[place])
 
+    def _row_names(self) -> tuple[str, ...] | None:
+        """Take the index, or else the first column left out that has a name for every row."""
+        table = self.table
+        for at in [] if table.ids else self._left_out_as("text", *_ID_KINDS):
+            names = _names_in(table.columns[at])
+            if len(set(names) - {""}) == table.height and row_names(names):
+                self.notes.append(f"Column {table.titles([at])} names the rows.")
+                return names
+        return table.ids
 
-def _is_axis(table: Table, at: int) -> bool:
-    names = [name.lower() for name in table.names]
-    return names[at] == "y" and "x" in names
+    def _values(self, place: Place, what: str, names: tuple[str, ...] | None) -> np.ndarray | None:
+        """Return the labels or the groups of each row."""
+        table, own = self.table, []
+        if not isinstance(place, Annotation):
+            if place is not None and what == "groups":
+                self.notes.append(f"The groups are column {table.titles([place])}.")
+            return None if place is None else table.columns[place]
+        if self.options.id is not None and names:
+            own = [replace(Key.of_index(names), name=str(self.options.id).lower(), is_given=True)]
+        elif self.options.id is None and place.keys:
+            own = keys_of(table, self._left_out_as(*_ID_KINDS), place.names)
+            own += [k for k in self.archive.id_keys().values() if len(k.ids) == table.height]
+        values, key, how = join(own, place, table)
+        if place.in_own_file or values is not place.values:
+            self.notes.append(f"The {what} are from {place.origin}, {how}.")
+        elif key is None and self.options.id is None and lost_its_index(table, place):
+            self.notes.append(
+                f"X and {place.origin} are paired in order, though only one has a shuffled index: "
+                f"a plain 0, 1, 2... names no rows. To pair by index, give {place.origin}[X.index]."
+            )
+        # A second file that repeats the features may be paired by one of them, which is no id.
+        shared = place.names & {table.names[at].lower() for at in self.features} if key else set()
+        if key and key.column is not None and len(shared - {""}) <= 1:
+            self._by_rule({key.column: "an id"} if key.column in self.features else {})
+        return values
 
+    def _left_out_as(self, *reasons: str) -> list[int]:
+        return sorted(at for at, reason in self.reasons.items() if reason in reasons)
 
-def _is_measured(table: Table, at: int) -> bool:
-    values = table.columns[at].values
-    many = len(set(values.tolist())) > _MOST_CLASSES_BESIDE_X
-    coordinate = _is_axis(table, at) and many and at in read_numbers(table, [at])[0]
-    return coordinate or are_measurements(values)
+    def _refuse_distances(self, numbers: np.ndarray, names: tuple[str, ...] | None) -> None:
+        if not self.kept.issuperset(self.features):
+            ordered = distances.in_row_order(self.table, self.features, names)
+            distances.refuse_distances(numbers, ordered, self.source)
 
+    def _check_features(
+        self, numbers: np.ndarray, labels: np.ndarray | None, names: tuple[str, ...] | None
+    ) -> None:
+        self._refuse_distances(numbers, names)
+        self._by_rule(suspects.by_value(numbers, self.features)[1], sure=False)
+        if labels is not None:
+            columns, are_copies = suspects.set_by_labels(numbers, self.features, labels)
+            if are_copies:
+                self._by_rule(dict.fromkeys(columns, "a copy of the labels"))
+            elif 0 < len(columns) < len(self.features):
+                self._point_out(columns, "never varies within a class", "was made from the labels")
+        if not self.as_is:
+            odd = suspects.worth_a_word(self.table, numbers, self.features)
+            self._point_out(odd, "is kept as a feature", "is an id or a date")
 
-def _is_empty(column: Column, numbers: np.ndarray | None) -> bool:
-    if numbers is not None and not np.isnan(numbers).all():
-        return False
-    return not column.is_text or all(map(is_gap, column.values.tolist()))
+    def _point_out(self, columns: list[int], fact: str, doubt: str) -> None:
+        if titles := self.table.titles(set(columns) - self.kept):
+            self.notes.append(f"Column {titles} {fact}. If it {doubt}, add --ignore.")
 
+    def _account(self) -> list[str]:
+        names, by_reason = self.table.names, dict[str, list[int]]()
+        has_header = any(names)
+        for at, reason in sorted(self.reasons.items()):
+            if reason and (reason != "empty" or names[at] or not has_header):
+                by_reason.setdefault(reason, []).append(at)
+        return [
+            f"Left out as {reason}: column {self.table.titles(columns)}."
+            for reason, columns in by_reason.items()
+        ]
 
-def _is_row_index(table: Table, at: int, values: np.ndarray, is_first: bool) -> bool:
-    name = table.columns[at].name
-    if table.has_header and (name or is_first) and _INDEX_NAME.fullmatch(name.lower()):
-        whole = bool(np.all(values == np.round(values)))
-        # After a shuffle or a concatenation, a saved index neither counts up nor is distinct.
-        return whole and (name.lower() != "index" or len(np.unique(values)) > len(values) / 2)
-    if values[0] not in (0, 1) or not np.array_equal(values, values[0] + np.arange(len(values))):
-        return False
-    named_so = bool(_COUNTER_NAME.fullmatch(name.lower()))
-    return named_so or (is_first and len(values) >= _FEWEST_ROWS_OF_A_COUNTER)
-
-
-def _row_names(table: Table, candidates: list[int]) -> tuple[tuple[str, ...] | None, list[str]]:
-    if table.ids is None:
-        for at in sorted(candidates):
-            names = distinct_names(table.columns[at])
-            if names and names != tuple(map(str, range(len(names)))):
-                return names, [f"Column {_titles(table, [at])} names the rows."]
-    return table.ids, []
-
-
-def _titles(table: Table, positions: list[int]) -> str:
-    return listed((column_title(table.columns[at].name, at) for at in positions), 12)
+    def _offer_labels(self) -> None:
+        table = self.table
+        text = self._left_out_as("text")
+        choices = [table.titles([at]) for at in text if could_be_classes(table.columns[at])]
+        if choices := choices + self.archive.label_choices(table.height):
+            self.notes.append(f"No labels were chosen; --labels can name {listed(choices, 12)}.")
+        elif self.options.transpose is None:
+            self.notes += transpose.hint(table)

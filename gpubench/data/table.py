@@ -1,42 +1,37 @@
-"""A table as a reader gives it, before any column has a role."""
+"""A table or a matrix as a reader gives it, before any column has a role."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
+
+from gpubench.data.phrases import column_title, listed
 
 TEXT = np.dtypes.StringDType()  # A third of the memory of Python strings.
 
 
-@dataclass(frozen=True)
-class Column:
-    name: str  # Empty if it has none.
-    values: np.ndarray  # Numbers with NaN for a gap, or stripped TEXT with "" for one.
-    categorical: bool = (
-        False  # The file says that these are no quantities, whatever they look like.
-    )
-
-    @property
-    def is_text(self) -> bool:
-        return self.values.dtype.kind == "T"
-
-    def text(self, row: int) -> str:
-        value = self.values[row]
-        return value if self.is_text else "" if np.isnan(value) else str(value)
-
-
 @dataclass
 class Table:
-    columns: list[Column]
-    ids: tuple[str, ...] | None = None
+    names: list[str]  # Empty for a column that has none.
+    # A list of columns, or a (p, n) array. Each holds numbers with NaN for a gap, or stripped
+    # TEXT with "" for one.
+    columns: Any
+    ids: tuple[str, ...] | None = None  # Row names that are no column, such as a pandas index.
+    categories: set[int] = field(default_factory=set)  # The file says that they are no quantities.
+    is_matrix: bool = False  # All numbers, under names such as genes', which say nothing of roles.
     lines: list[int] | None = None  # Where each row stands in its file or sheet, from 1.
     separator: str = ""  # Of a text file. It hints at the decimal mark.
     default_labels: int | None = None  # The column that the format's custom makes the class.
     notes: list[str] = field(default_factory=list)
 
     @property
-    def names(self) -> list[str]:
-        return [column.name for column in self.columns]
+    def height(self) -> int:
+        return self.columns.shape[1] if self.is_matrix else len(self.columns[0])
 
-    @property
-    def has_header(self) -> bool:
-        return any(self.names)
+    def cell(self, row: int, at: int) -> str:
+        value = self.columns[at][row]
+        return value if isinstance(value, str) else "" if np.isnan(value) else str(value)
+
+    def titles(self, positions: Iterable[int], most: int = 12) -> str:
+        return listed((column_title(self.names[at], at) for at in sorted(positions)), most)

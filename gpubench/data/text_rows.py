@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpubench.data.numerals import is_gap, is_word
+from gpubench.data.numerals import is_gap, is_numeral, is_word
 from gpubench.data.table import TEXT
 
 _SAMPLE_ROWS = 200
-_SAMPLE_CELLS = 100_000
+_SAMPLE_CELLS = 20_000
 
 
 class Row(NamedTuple):
@@ -20,6 +20,9 @@ class Row(NamedTuple):
 
     def filled(self) -> list[str]:
         return [cell for cell in self.cells.tolist() if cell]
+
+    def without_blanks(self) -> "Row":
+        return Row(self.line, self.cells[self.cells != ""])
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,7 @@ class Grid:
     def of(cls, lines: Iterable[tuple[int, list[str]]], separator: str = "") -> "Grid":
         rows, line = [], 0
         for line, cells in lines:
-            if any(stripped := [cell.strip() for cell in cells]):
+            if any(stripped := [*map(str.strip, cells)]):
                 rows.append(Row(line, np.array(stripped, dtype=TEXT)))
         return cls(rows, line, separator)
 
@@ -57,14 +60,7 @@ class Body:
         wide = [row for row in sample if len(row.cells) > 1] or sample
         width = Counter(len(row.cells) for row in wide).most_common(1)[0][0]
         cells = [row.cells.tolist() for row in sample if len(row.cells) == width]
-        filled = [
-            [cell for cell in column if not is_gap(cell)] for column in zip(*cells, strict=True)
-        ]
-        numeric = [
-            at
-            for at, column in enumerate(filled)
-            if column and 2 * sum(map(is_word, column)) <= len(column)
-        ]
+        numeric = [at for at, column in enumerate(zip(*cells, strict=True)) if _is_numeric(column)]
         return cls(cells, head, width, max(map(extent, cells)), numeric)
 
     def count(self, cells: list[str]) -> tuple[int, int]:
@@ -86,6 +82,13 @@ class Body:
     def starts_with_row_names(self) -> bool:
         first = [row[0] for row in self.rows]
         return len(set(first)) == len(first) and all(c.isdigit() or is_word(c) for c in first)
+
+
+def _is_numeric(cells: tuple[str, ...]) -> bool:
+    if is_numeral(cells[0]) and is_numeral(cells[-1]):
+        return True
+    filled = [cell for cell in cells if not is_gap(cell)]
+    return bool(filled) and 2 * sum(map(is_word, filled)) <= len(filled)
 
 
 def extent(cells: list[str]) -> int:

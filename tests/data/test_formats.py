@@ -13,7 +13,7 @@ import pandas as pd
 import pytest
 from PIL import Image
 from scipy import sparse
-from scipy.io import savemat
+from scipy.io import mmwrite, savemat
 from sklearn.datasets import dump_svmlight_file, load_digits
 
 from gpubench.data.load import load
@@ -252,3 +252,53 @@ def test_workbook_numbers_stored_as_text(tmp_path):
     assert load(write_sheets(tmp_path / "text.xlsx", data=rows)).X[0].tolist() == [0.5, 1234]
     rows[1][1] = 1.234
     assert load(write_sheets(tmp_path / "mixed.xlsx", data=rows)).X[0].tolist() == [0.5, 1.234]
+
+
+def test_arff_as_weka_documents_it(tmp_path):
+    head = [
+        "@relation r",
+        "@attribute a real % cm",
+        "@attribute b real",
+        "@attribute class{u,'5%'}",
+    ]
+    rows = ["1,2,u, {5}", "3,4,'5%' % it's odd", "{0 5, 2 '5%'}, {0.5}", "7\t8\tu"]
+    dataset = load(write(tmp_path / "data.arff", [*head, "@data", *rows]))
+    assert dataset.X.tolist() == [[1, 2], [3, 4], [5, 0], [7, 8]]
+    assert label_names(dataset) == ["u", "5%", "5%", "u"]
+    assert "weights are not used" in notes(dataset)
+
+
+def test_a_mat_file_that_crashes_scipy(tmp_path):
+    savemat(path := tmp_path / "data.mat", {"X": X})
+    stored = bytearray(path.read_bytes())
+    stored[176] = 0  # The type of the numbers, by which SciPy looks up a pointer.
+    path.write_bytes(stored)
+    with pytest.raises(InputError, match=r"Cannot read data\.mat as a MATLAB file"):
+        load(path)
+
+
+def test_parquet_parts_and_partitions(tmp_path):
+    (parts := tmp_path / "parts").mkdir()
+    for row in range(6):
+        FRAME.iloc[[row]].to_parquet(parts / f"part-{row + 7}.parquet", index=False)
+    write(parts / "_SUCCESS", "")
+    assert_is_the_table(load(parts))
+    FRAME.assign(site=CODES).to_parquet(tmp_path / "sites", partition_cols=["site"], index=False)
+    dataset = load(tmp_path / "sites", labels="site")
+    np.testing.assert_array_equal(dataset.X, X[np.argsort(CODES, kind="stable")])
+    assert label_names(dataset) == list("111223")
+
+
+def test_10x_with_a_prefix_and_antibodies(tmp_path):
+    mmwrite(tmp_path / "GSM1_matrix.mtx", sparse.coo_array(X.T))
+    kinds = ["Gene Expression", "Antibody Capture", "Gene Expression"]
+    write(
+        tmp_path / "GSM1_features.tsv", [f"E\t{n}\t{k}" for n, k in zip(NAMES, kinds, strict=True)]
+    )
+    write(tmp_path / "GSM1_barcodes.tsv", list(IDS))
+    dataset = load(tmp_path)
+    np.testing.assert_array_equal(dataset.X, X[:, ::2])
+    assert (dataset.ids, dataset.feature_names) == (IDS, ("a", "c"))
+    write(tmp_path / "GSM1_barcodes.tsv", list(IDS[1:]))
+    with pytest.raises(InputError, match=r"5 lines, but .* 6 columns"):
+        load(tmp_path)

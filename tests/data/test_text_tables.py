@@ -190,3 +190,60 @@ def test_what_is_ambiguous_or_broken_is_refused(tmp_path, text, message):
 def test_a_line_break_inside_a_label(tmp_path):
     dataset = load_text(tmp_path, [line.replace("owl", '"barn\nowl"') for line in CLEAN])
     assert label_names(dataset) == [label.replace("owl", "barn\nowl") for label in LABELS]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("word", ["é", "€", "µm", "±", "Ærø", "ÿ"])
+def test_encodings(tmp_path, encoding, word):
+    (path := tmp_path / "data.csv").write_bytes(f"{word},y\n1,{word}\n2,x\n".encode(encoding))
+    dataset = load(path)
+    assert (dataset.feature_names, label_names(dataset)) == ((word,), [word, "x"])
+
+
+def test_each_guess_can_be_overruled(tmp_path):
+    text = ["кот", "a:b", "1.234:5", "2.000:6", "7:8"]
+    (path := tmp_path / "data.txt").write_bytes("\n".join(text).encode("cp1251"))
+    dataset = load(path, encoding="cp1251", separator=":", decimal=",", lines="2:4")
+    assert dataset.X.tolist() == [[1234, 5], [2000, 6]]
+    assert len(load_text(tmp_path, [*CLEAN, "1,2,3,Total"], lines="1:").X) == 7
+    assert len(load_text(tmp_path, pd.DataFrame(X).to_csv(index=False), header="no").X) == 7
+    assert len(load_text(tmp_path, lines(header=False), header="yes").X) == 5
+
+
+@pytest.mark.parametrize("separator", " \t")
+@pytest.mark.parametrize("sized", [False, True])
+def test_any_word_may_have_a_vector(tmp_path, separator, sized):
+    listed = """name the , " ' ; | # "so it's 1990 nan a,b ? \\ ( é of in to total"""
+    words = listed.split()
+    values = np.random.default_rng(0).normal(size=(len(words), 9)).round(4)
+    rows = [separator.join([w, *map(str, row)]) for w, row in zip(words, values, strict=True)]
+    dataset = load_text(tmp_path, [f"{len(words)} 9"] * sized + rows)
+    np.testing.assert_array_equal(dataset.X, values)
+    assert dataset.ids == tuple(words)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [range(1, 10), range(2015, 2024), range(400, 490, 10), np.geomspace(4000, 400, 9).round(1)],
+)
+@pytest.mark.parametrize("size", [1, 1e6])
+def test_a_scale_is_a_header(tmp_path, names, size):
+    values = np.random.default_rng(0).uniform(1, 2, (12, 9)) * size
+    text = pd.DataFrame(values, columns=names).to_csv(index=False)
+    np.testing.assert_array_equal(load_text(tmp_path, text).X, values)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_first_row_of_data_is_never_taken_for_a_header(tmp_path, seed):
+    rng = np.random.default_rng(seed)
+    values = rng.integers(0, rng.choice([2, 6, 256]), (20, rng.integers(2, 12)))
+    values = np.sort(values, axis=seed % 2) if seed % 3 else values
+    text = pd.DataFrame(values).to_csv(index=False, header=False)
+    np.testing.assert_array_equal(load_text(tmp_path, text).X, values)
+
+
+def test_samples_in_columns_with_a_row_of_classes(tmp_path):
+    rows = ["gene,about,length,s1,s2,s3", "class,,,u,v,u", "g1,one,90,1,2,3", "g2,two,70,4,6,5"]
+    dataset = load_text(tmp_path, rows, transpose=True, ignore="length")
+    assert (dataset.X.tolist(), label_names(dataset)) == ([[1, 4], [2, 6], [3, 5]], [*"uvu"])
+    assert (dataset.ids, dataset.feature_names) == (("s1", "s2", "s3"), ("g1", "g2"))

@@ -5,7 +5,7 @@ import zlib
 
 import numpy as np
 import pytest
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, ImageCms
 
 from gpubench.data.photos import decode, describe_folder
 from gpubench.data.photos.decode import UnreadablePictureError, read_picture
@@ -31,6 +31,7 @@ def saved_and_read(tmp_path):
         ("L", 51, "jpg", GREY),
         ("I;16", 51 * 257, "png", GREY),
         ("I;16B", 51 * 257, "tif", GREY),
+        ("I;16", 819, "png", GREY),
         ("I", 51 * 257, "pgm", GREY),
         ("I", 51, "tif", GREY),
         ("F", 0.2, "tif", GREY),
@@ -111,3 +112,12 @@ def test_an_oversized_jpeg_is_refused_from_its_header(tmp_path):
 def test_content_decides_the_format_not_the_suffix(tmp_path):
     path = save(tmp_path / "red.png").rename(tmp_path / "red.jpg")
     assert_close(read_picture(path), flat(RED, 32, 256))
+
+
+def test_a_colour_profile_is_applied(saved_and_read):
+    srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    renamed = srgb.replace("sRGB".encode("utf-16-be"), "swap".encode("utf-16-be"))
+    swapped = renamed.replace(b"rXYZ", b"----").replace(b"bXYZ", b"rXYZ").replace(b"----", b"bXYZ")
+    for profile, shown in (swapped, BLUE), (srgb, RED), (b"damaged", RED):
+        read = saved_and_read(Image.new("RGB", (32, 8), RED), "png", icc_profile=profile)
+        assert_close(read, flat(shown, 64, 256))

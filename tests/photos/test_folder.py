@@ -141,3 +141,13 @@ def test_ctrl_c_waits_neither_for_running_pictures_nor_for_the_queue(tmp_path, m
         release.set()
     time.sleep(0.05)
     assert sorted(started) == ["0.png", "1.png"]
+
+
+@pytest.mark.parametrize("above", [("images", "images"), ("train", "test"), ("a/Train", "a/val")])
+def test_folders_that_wrap_or_split_the_classes_are_no_classes(tmp_path, above):
+    for name in f"{above[0]}/cat/a.png", f"{above[0]}/owl/b.png", f"{above[1]}/cat/c.png":
+        save(tmp_path / name)
+    found = describe_folder(tmp_path)
+    assert [found.class_names[code] for code in found.y] == [
+        name.split("/")[-2] for name in found.file_names
+    ]

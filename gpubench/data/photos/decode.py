@@ -1,5 +1,6 @@
 """One picture file to a small, upright RGB array, in bounded memory."""
 
+import io
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -88,12 +89,26 @@ def _upright_miniature(picture: Image.Image) -> Image.Image:
     picture.load()
     size = working_size(*picture.size)
     miniature = _reduced_rgb(picture, size).resize(size, Image.Resampling.BICUBIC)
+    with suppress(Exception):  # With a damaged profile, the colours are taken as sRGB.
+        miniature = _in_srgb(miniature, picture.info["icc_profile"])
     # Turning the miniature spares a full-size copy. Damaged EXIF does not spoil the pixels.
     with suppress(Exception):
         tag = ExifTags.Base.Orientation
         miniature.getexif()[tag] = picture.getexif().get(tag, 1)
         ImageOps.exif_transpose(miniature, in_place=True)
     return miniature
+
+
+def _in_srgb(miniature: Image.Image, icc_profile: bytes) -> Image.Image:
+    """Phones save Display P3, whose numbers mean stronger colours than the same ones in sRGB."""
+    from PIL import ImageCms
+
+    profile = ImageCms.ImageCmsProfile(io.BytesIO(icc_profile))
+    if "sRGB" in ImageCms.getProfileDescription(profile):
+        return miniature
+    return (
+        ImageCms.profileToProfile(miniature, profile, ImageCms.createProfile("sRGB")) or miniature
+    )
 
 
 def _reduced_rgb(picture: Image.Image, size: tuple[int, int]) -> Image.Image:
@@ -111,14 +126,13 @@ def _reduced_rgb(picture: Image.Image, size: tuple[int, int]) -> Image.Image:
 
 def _white_level(picture: Image.Image) -> float | None:
     """Return the value that means white in a grey picture of over 8 bits, else None."""
-    if picture.mode.startswith("I;16") or (picture.mode == "I" and picture.format != "TIFF"):
-        return 65535
-    if picture.mode not in ("I", "F"):
+    if not picture.mode.startswith(("I", "F")):
         return None
-    # 32-bit files state no range, so take the first usual one that holds the picture.
+    # Files state no range, and cameras save 12 bits in 16. So take the first usual range that
+    # holds the picture: in the next, it would be all but black.
     values = np.asarray(picture)
     brightest = float(values.max(where=np.isfinite(values), initial=0))
-    return next((usual for usual in (1, 255, 65535) if brightest <= usual), brightest)
+    return next((usual for usual in (1, 255, 4095, 65535) if brightest <= usual), brightest)
 
 
 def _to_rgb(strip: Image.Image, white: float | None) -> Image.Image:

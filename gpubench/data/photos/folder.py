@@ -30,6 +30,7 @@ _MAX_THREADS = 8
 _PIXELS_PER_THREAD = 16_000_000
 _POLL_SECONDS = 0.1
 _NOTES_IN_AN_ERROR = 5
+_SPLITS = {"train", "training", "test", "testing", "val", "valid", "validation", "dev"}
 
 # A picture's features, or the reason why it has none.
 Outcome = np.ndarray | str
@@ -125,7 +126,14 @@ def _usable_cores() -> int:
 
 
 def _classes(file_names: list[str]) -> tuple[np.ndarray | None, tuple[str, ...]]:
-    folders = [name.partition("/")[0] if "/" in name else "" for name in file_names]
+    """The first level of folders names the classes, below any that only wrap or split them."""
+    paths = [name.split("/")[:-1] for name in file_names]
+    while any(len(path) > 1 for path in paths):
+        tops = {path[0].lower() for path in paths if path}
+        if not (tops <= _SPLITS or (len(tops) == 1 and all(len(path) > 1 for path in paths))):
+            break
+        paths = [path[1:] for path in paths]
+    folders = [path[0] if path else "" for path in paths]
     codes = {name: code for code, name in enumerate(sorted(set(folders) - {""}))}
     if not codes:
         return None, ()

@@ -1,4 +1,4 @@
-"""CSV, TSV and their relatives. CleverCSV works out the dialect."""
+"""CSV, TSV and their relatives. CleverCSV works out a dialect that is not plain to see."""
 
 import csv
 import re
@@ -7,35 +7,32 @@ from itertools import chain
 from pathlib import Path
 
 from gpubench.data.archive import Archive
-from gpubench.data.formats import SUPPORTED, open_text
+from gpubench.data.formats import SUPPORTED, read_lines
 from gpubench.data.numerals import is_numeral
+from gpubench.data.options import DataOptions
 from gpubench.data.readers import libsvm
 from gpubench.data.text_rows import Grid
 from gpubench.errors import InputError
 
 _SAMPLE_CHARACTERS = 100_000
 _SAMPLE_LINES = 100
+_SEPARATORS = ",;\t|"
 # Split at their commas, these would lose the numbers that touch a bracket.
 _JSON_OR_MARKUP = re.compile(r"\s*(\{|\[\s*([\[{\d-]|$)|<[?!]|<html)")
 _COMMENT_MARK = re.compile(r"^# +(?=[^\W\d])")
 
 
-def read(path: Path) -> Archive | Grid:
-    with open_text(path) as file:
+def read(path: Path, options: DataOptions) -> Archive | Grid:
+    with read_lines(path, options) as file:
         head = file.readlines(_SAMPLE_CHARACTERS)
-        if any("\0" in line for line in head):
-            raise InputError(
-                f"{path.name} is not UTF-8 text. If it is a UTF-16 table, save it as CSV UTF-8. "
-                f"Otherwise give a {SUPPORTED} file with its usual ending."
-            )
         filled = [line for line in head if line.strip()]
         sample = ([line for line in filled if not line.startswith("#")] or filled)[:_SAMPLE_LINES]
         if libsvm.looks_like(sample):
-            return libsvm.read(path)
-        if sample and _JSON_OR_MARKUP.match(sample[0]):
+            return libsvm.read(path, options)
+        dialect = _dialect(sample, options.separator)
+        if sample and _JSON_OR_MARKUP.match(sample[0]) and not options.separator:
             raise InputError(f"{path.name} holds JSON or markup. Give a {SUPPORTED} file.")
         lines = chain(_uncomment_top(head), file)
-        dialect = _dialect(sample)
         return Grid.of(_rows(lines, dialect, path.name), dialect["delimiter"])
 
 
@@ -45,34 +42,41 @@ def _uncomment_top(lines: list[str]) -> list[str]:
     return [_COMMENT_MARK.sub("", line) for line in lines[:top]] + lines[top:]
 
 
-def _dialect(sample: list[str]) -> dict:
-    # Of the readers tried, only this one tells "1,5;2,5" from three comma-separated cells.
-    from clevercsv import Detector
+def _dialect(sample: list[str], separator: str | None) -> dict:
+    body = sample[len(sample) // 2 :]
+    common = [mark for mark in _SEPARATORS if 2 * sum(mark in line for line in body) > len(body)]
+    if separator is None and common in ([], [","]) and _is_spaced(body):
+        separator = " "
+    choices = [separator] if separator else common or [","]
+    dialect = {"delimiter": choices[0], "quotechar": '"'}
+    text = "".join(sample)
+    if separator != " " and (len(choices) > 1 or "'" in text or '\\"' in text):
+        # Of the readers tried, only this one tells "1,5;2,5" from three comma-separated cells.
+        from clevercsv import Detector
 
-    found = Detector().detect("".join(sample), delimiters=[",", ";", "\t", "|"]) if sample else None
-    delimiter = found.delimiter if found else ""
-    if delimiter in ("", ",") and _is_spaced(sample[len(sample) // 2 :]):
-        delimiter = " "
-    return {
-        "delimiter": delimiter or ",",
-        "quotechar": "'" if found and found.quotechar == "'" else '"',
-        "escapechar": "\\" if found and found.escapechar == "\\" else None,
-    }
+        if found := Detector().detect(text, delimiters=choices):
+            dialect["delimiter"] = found.delimiter or choices[0]
+            dialect["quotechar"] = "'" if found.quotechar == "'" else '"'
+            dialect |= {"escapechar": "\\"} if found.escapechar == "\\" else {}
+    return dialect
 
 
 def _is_spaced(lines: list[str]) -> bool:
     """Spaces separate numbers, as numpy.savetxt writes them, but not the words of a label."""
-    words = [word for line in lines for word in line.split()]
-    numerals = {word for word in words if is_numeral(word) and not word.endswith(",")}
-    if any("," in word and word not in numerals for word in words):
-        return False
-    return 2 * sum(word in numerals for word in words) >= len(words) >= 2 * len(lines)
+    rows = [line.split()[:_SAMPLE_LINES] for line in lines]
+    numerals = {word for row in rows for word in row if is_numeral(word) and word[-1] != ","}
+    with_commas = sum(any("," in word and word not in numerals for word in row) for row in rows)
+    words = sum(map(len, rows))
+    enough = 2 * sum(word in numerals for row in rows for word in row) >= words >= 2 * len(rows)
+    return enough and 2 * with_commas < len(rows)
 
 
 def _rows(lines: Iterable[str], dialect: dict, name: str) -> Iterator[tuple[int, list[str]]]:
     separator = dialect["delimiter"]
     if separator == " ":
-        lines = (line.strip() for line in lines)
+        lines = (line.replace("\t", " ").strip(" \n") + "\n" for line in lines)
+    if separator in " \t" and dialect["quotechar"] == '"':
+        lines = (_quote_stray_quote(line, separator) for line in lines)
     reader = csv.reader(lines, skipinitialspace=True, **dialect)
     line = 1
     for cells in reader:
@@ -83,6 +87,14 @@ def _rows(lines: Iterable[str], dialect: dict, name: str) -> Iterator[tuple[int,
             )
         yield line, cells
         line = reader.line_num + 1
+
+
+def _quote_stray_quote(line: str, separator: str) -> str:
+    """In a file of word vectors, a word may start with a quote that nothing closes."""
+    word, _, rest = line.partition(separator) if line.startswith('"') else ("", "", "")
+    if rest and '"' not in rest and not re.fullmatch(r'"(?:[^"]|"")*"', word):
+        return '"' + word.replace('"', '""') + '"' + separator + rest
+    return line
 
 
 def _swallows_rows(cells: list[str], separator: str) -> bool:

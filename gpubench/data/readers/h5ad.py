@@ -1,16 +1,22 @@
 """AnnData's .h5ad: X, layers/..., obsm/... and raw/X for features, obs/... for labels."""
 
 from pathlib import Path
+from typing import Any
 
 from gpubench.data.archive import Archive
 from gpubench.data.labels import label_vector
 from gpubench.data.matrix import is_sparse
+from gpubench.data.options import DataOptions
 
 
-def read(path: Path) -> Archive:
+def read(path: Path, options: DataOptions) -> Archive:
     from anndata import read_h5ad
 
-    data = read_h5ad(path)
+    return from_anndata(read_h5ad(path))
+
+
+def from_anndata(data: Any) -> Archive:
+    data = data.to_memory() if data.isbacked else data
     archive = Archive({}, ids=tuple(map(str, data.obs_names)))
     by_gene = {"X": data.X, **{f"layers/{name}": data.layers[name] for name in data.layers if name}}
     for name, matrix in by_gene.items():
@@ -29,5 +35,6 @@ def read(path: Path) -> Archive:
             column.to_numpy() if is_float else label_vector(column, name)
         )
     for matrix in filter(is_sparse, archive.arrays.values()):
-        matrix.check_format()  # Loading does not check that the indices are within the shape.
+        if hasattr(matrix, "check_format"):
+            matrix.check_format()  # Loading does not check that the indices are within the shape.
     return archive

@@ -5,7 +5,8 @@ import re
 from pathlib import Path
 
 from gpubench.data.archive import Archive
-from gpubench.data.formats import open_text
+from gpubench.data.formats import read_lines
+from gpubench.data.options import DataOptions
 
 _LINE = re.compile(r"\s*[-+\d.,eE]+\s+(qid:\d+\s+)?\d+:[-+\d.eE]+(\s|$)")
 
@@ -16,9 +17,9 @@ def looks_like(lines: list[str]) -> bool:
     return 2 * sum(bool(_LINE.match(line)) and "," not in line for line in full) > len(full)
 
 
-def read(path: Path) -> Archive:
+def read(path: Path, options: DataOptions) -> Archive:
     from sklearn.datasets import load_svmlight_file
 
-    with open_text(path) as file:
+    with read_lines(path, options) as file:
         X, y = load_svmlight_file(io.BytesIO(file.read().encode()))
     return Archive({"X": X, "y": y})

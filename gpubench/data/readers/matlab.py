@@ -1,5 +1,13 @@
-"""MATLAB's .mat. Cells and fields are named like paths: X/1, data/features."""
+"""MATLAB's .mat. Cells and fields are named like paths: X/1, data/features.
 
+SciPy's compiled reader can crash on a damaged file, so this module also runs as a process of its
+own, which does the reading and hands the arrays back.
+"""
+
+import os
+import pickle
+import subprocess
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -8,11 +16,27 @@ import numpy as np
 
 from gpubench.data.archive import Archive
 from gpubench.data.matrix import is_sparse
+from gpubench.data.options import DataOptions
 
 _HDF5_VERSION = 2  # What `save -v7.3` writes.
 
 
-def read(path: Path) -> Archive:
+def read(path: Path, options: DataOptions) -> Archive:
+    child = subprocess.run(
+        [sys.executable, "-P", "-m", __name__, path],
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+    )
+    if child.returncode:
+        raise ValueError("it is damaged, and crashed the library that reads it")
+    arrays = pickle.loads(child.stdout)  # Written by the last lines of this module.
+    if isinstance(arrays, Exception):
+        raise arrays
+    return Archive(arrays, transposed=None)
+
+
+def _read_here(path: Path) -> dict[str, Any]:
     from scipy.io import loadmat
     from scipy.io.matlab import matfile_version
 
@@ -24,7 +48,7 @@ def read(path: Path) -> Archive:
         else:
             variables = loadmat(file, simplify_cells=True)
     names = [name for name in variables if not name.startswith(("__", "#"))]
-    return Archive(dict(pair for name in names for pair in _arrays(name, variables[name])))
+    return dict(pair for name in names for pair in _arrays(name, variables[name]))
 
 
 def _arrays(name: str, value: Any) -> Iterator[tuple[str, Any]]:
@@ -50,3 +74,11 @@ def _arrays(name: str, value: Any) -> Iterator[tuple[str, Any]]:
 
 def _is_one_value(cell: Any) -> bool:
     return np.isscalar(cell) or (isinstance(cell, np.ndarray) and cell.size == 0)
+
+
+if __name__ == "__main__":
+    try:
+        outcome: Any = _read_here(Path(sys.argv[1]))
+    except Exception as error:
+        outcome = error
+    pickle.dump(outcome, sys.stdout.buffer, pickle.HIGHEST_PROTOCOL)

@@ -8,6 +8,7 @@ import numpy as np
 from gpubench.data.archive import Archive
 from gpubench.data.frames import from_frame
 from gpubench.data.labels import named_labels
+from gpubench.data.options import DataOptions
 from gpubench.data.phrases import quoted
 from gpubench.data.table import Table
 from gpubench.errors import InputError
@@ -15,7 +16,7 @@ from gpubench.errors import InputError
 _SCIPY_SPARSE_KEYS = {"data", "format", "shape"}
 
 
-def read(path: Path) -> Archive | Table:
+def read(path: Path, options: DataOptions) -> Archive | Table:
     with path.open("rb") as file:
         if not file.read(6).startswith((b"\x93NUMPY", b"PK")):
             raise InputError(

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from gpubench.data.formats import open_text
-from gpubench.data.table import TEXT, Column, Table
+from gpubench.data.formats import read_lines
+from gpubench.data.options import DataOptions
+from gpubench.data.table import TEXT, Table
 from gpubench.errors import InputError
 
 _NUMERIC_TYPES = ("NUMERIC", "REAL", "INTEGER")
@@ -14,32 +15,46 @@ _NUMERIC_TYPES = ("NUMERIC", "REAL", "INTEGER")
 _DATE = re.compile(r"^(@attribute\s+(?:'.*?'|\".*?\"|\S+)\s+)date\b.*", re.IGNORECASE)
 _INTEGER = re.compile(r"^(@attribute\s.*\s)integer$", re.IGNORECASE)
 _KEYWORD = re.compile(r"^(@\w+)\s+")
+# Nor does it know these: class{a,b}, a comment after a row, tabs between values, and weights.
+_QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
+_TIGHT_BRACE = re.compile(rf"^(@attribute (?:{_QUOTED}|[^\s{{]+))\{{", re.IGNORECASE)
+_COMMENT = re.compile(rf"({_QUOTED})|%.*")
+_TABS = re.compile(rf"({_QUOTED})|\s*,\s*|\s*\t\s*")
+_WEIGHT = re.compile(r"\s*,\s*\{\s*[-+\d.eE]+\s*\}$")
 
 
-def read(path: Path) -> Table:
+def read(path: Path, options: DataOptions) -> Table:
     import arff
 
-    with open_text(path) as file:
-        try:
-            stored = arff.load(map(_adapt, file))
-        except arff.ArffException as error:
-            # The library's own str() fails when the line that it quotes holds a per cent sign.
-            reason = error.message.replace("%d", str(error.line)).strip()
-            raise ValueError(reason) from error
+    with read_lines(path, options) as file:
+        lines = list(map(_adapt, file))
+    unweighted = [_WEIGHT.sub("", line) if line.endswith("}") else line for line in lines]
+    try:
+        stored = arff.load(iter(unweighted))
+    except arff.ArffException as error:
+        # The library's own str() fails when the line that it quotes holds a per cent sign.
+        reason = error.message.replace("%d", str(error.line)).strip()
+        raise ValueError(reason) from error
     if not stored["data"]:
         raise InputError(f"{path.name} has no rows of data; at least 2 are needed.")
-    columns = [
-        Column(name, np.array(values, dtype=np.float64))
-        if kind in _NUMERIC_TYPES
-        else Column(name, np.array([value or "" for value in values], TEXT), categorical=True)
-        for (name, kind), values in zip(
-            stored["attributes"], zip(*stored["data"], strict=True), strict=True
-        )
-    ]
-    last_is_nominal = isinstance(stored["attributes"][-1][1], list)
-    return Table(columns, default_labels=len(columns) - 1 if last_is_nominal else None)
+    table = Table([name for name, _ in stored["attributes"]], [])
+    for at, values in enumerate(zip(*stored["data"], strict=True)):
+        if stored["attributes"][at][1] in _NUMERIC_TYPES:
+            table.columns.append(np.array(values, dtype=np.float64))
+        else:
+            table.columns.append(np.array([value or "" for value in values], TEXT))
+            table.categories.add(at)
+    if isinstance(stored["attributes"][-1][1], list):
+        table.default_labels = len(table.names) - 1
+    if unweighted != lines:
+        table.notes.append("The rows' weights are not used: every row counts once.")
+    return table
 
 
 def _adapt(line: str) -> str:
-    line = _KEYWORD.sub(r"\1 ", line.strip())
+    line = (_COMMENT.sub(r"\1", line) if "%" in line else line).strip()
+    if not line.startswith("@"):
+        is_tabbed = "\t" in line and not line.startswith("{")
+        return _TABS.sub(lambda found: found[1] or ",", line) if is_tabbed else line
+    line = _TIGHT_BRACE.sub(r"\1 {", _KEYWORD.sub(r"\1 ", line))
     return _INTEGER.sub(r"\1real", _DATE.sub(r"\1string", line))

@@ -3,17 +3,18 @@
 from pathlib import Path
 
 from gpubench.data.numerals import is_numeral
+from gpubench.data.options import DataOptions, named
 from gpubench.data.phrases import listed, quoted
-from gpubench.data.selection import named
 from gpubench.data.text_rows import Grid
 from gpubench.errors import InputError
 
 _FEWEST_ROWS_OF_DATA = 2
 
 
-def read(path: Path, sheet: str | None) -> Grid:
+def read(path: Path, options: DataOptions) -> Grid:
     from python_calamine import CalamineWorkbook
 
+    sheet = options.matrix
     with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
         names = book.sheet_names
         wanted = names if sheet is None else [names[at] for at in named(sheet, names)[:1]]

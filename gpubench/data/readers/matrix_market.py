@@ -1,0 +1,62 @@
+"""Matrix Market, and the folders of 10x Genomics, where it holds genes x cells."""
+
+from pathlib import Path
+
+import numpy as np
+
+from gpubench.data.archive import Archive
+from gpubench.data.formats import open_binary, read_lines
+from gpubench.data.options import DataOptions
+from gpubench.data.phrases import listed, quoted
+from gpubench.errors import InputError
+
+_GENES = "Gene Expression"
+
+
+def read(path: Path, options: DataOptions) -> Archive:
+    from scipy.io import mmread
+    from scipy.sparse import csr_array
+
+    if path.is_dir():
+        found = sorted(file for file in path.glob("[!.]*") if ".mtx" in file.suffixes)
+        if len({file.name.partition(".mtx")[0] for file in found}) > 1:
+            names = listed(file.name for file in found)
+            raise InputError(f"{path.name} holds several matrices: {names}. Give one of them.")
+        path = found[0]
+    with open_binary(path) as file:
+        X = mmread(file)
+    cells = _beside(path, ("barcodes",), X.shape[1], "columns", options)
+    genes = _beside(path, ("features", "genes"), X.shape[0], "rows", options)
+    if cells is None and genes is None:
+        return Archive({"X": X}, transposed=None)
+    archive = Archive({"X": X}, transposed=True)
+    if genes is not None:
+        kinds = np.array([gene[2] if len(gene) > 2 else _GENES for gene in genes])
+        rows = np.flatnonzero(kinds == _GENES) if _GENES in kinds else np.arange(len(kinds))
+        archive.arrays["X"] = csr_array(X)[rows]
+        archive.ids = tuple(genes[row][:2][-1] for row in rows)
+        for kind in sorted(set(kinds.tolist()) - set(kinds[rows].tolist())):
+            archive.arrays[kind] = csr_array(X)[np.flatnonzero(kinds == kind)]
+            archive.notes.append(f"Left out the features of type {quoted(kind)}.")
+    if cells is not None:
+        archive.column_names = dict.fromkeys(archive.arrays, tuple(cell[0] for cell in cells))
+    if options.transpose is not False:
+        archive.notes.append("Read as 10x Genomics saves it: each column of the matrix is a cell.")
+    return archive
+
+
+def _beside(
+    matrix: Path, stems: tuple[str, ...], count: int, axis: str, options: DataOptions
+) -> list[list[str]] | None:
+    """Read the list that lies beside the matrix under the same prefix, such as GSM1_barcodes."""
+    prefix = matrix.name.partition(".mtx")[0].removesuffix("matrix")
+    paths = (matrix.with_name(f"{prefix}{stem}.tsv{end}") for stem in stems for end in (".gz", ""))
+    if (path := next(filter(Path.is_file, paths), None)) is None:
+        return None
+    rows = [line.strip().split("\t") for line in read_lines(path, options) if line.strip()]
+    if len(rows) != count:
+        raise InputError(
+            f"{path.name} has {len(rows):,} lines, but {matrix.name} has {count:,} {axis}. "
+            "Give files of one run, with genes as rows and no header in the lists."
+        )
+    return rows

@@ -1,0 +1,75 @@
+"""Whatever the user gives as data, as a table or as named arrays."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from gpubench.data.archive import Archive
+from gpubench.data.formats import read_file, reader_of_folder
+from gpubench.data.frames import from_frame
+from gpubench.data.labels import named_labels
+from gpubench.data.layout import tabulate
+from gpubench.data.matrix import as_matrix
+from gpubench.data.options import DataOptions
+from gpubench.data.phrases import quoted
+from gpubench.data.table import Table
+from gpubench.data.text_rows import Grid
+from gpubench.errors import InputError
+
+OnProgress = Callable[[int, int], None]
+
+
+def is_path(data: Any) -> bool:
+    return isinstance(data, str | os.PathLike)
+
+
+def read_source(
+    data: Any, name: str, options: DataOptions, precomputed: bool, on_progress: OnProgress | None
+) -> Archive | Table:
+    contents: Archive | Grid | Table
+    if isinstance(data, Archive):
+        contents = data
+    elif is_path(data):
+        contents = _read_path(Path(data), options, on_progress)
+    elif hasattr(data, "obs_names"):
+        from gpubench.data.readers.h5ad import from_anndata
+
+        contents = from_anndata(data)
+    elif hasattr(data, "columns") and hasattr(data, "iloc"):
+        contents = from_frame(
+            data.to_pandas() if hasattr(data, "to_pandas") else data, name
+        )  # cuDF
+    else:
+        X = as_matrix(data, name)
+        contents = Table([""] * X.shape[1], X.T, is_matrix=True)
+    is_sheet = isinstance(contents, Grid) and not contents.separator
+    if options.matrix is not None and not (isinstance(contents, Archive) or is_sheet):
+        raise InputError(
+            f"--matrix names {quoted(options.matrix)}, but {name} is a single table. "
+            "Leave --matrix out; --ignore drops columns."
+        )
+    if isinstance(contents, Grid):
+        return tabulate(contents, name, options, precomputed)
+    if given := [key for key in ("header", "lines", "separator") if getattr(options, key)]:
+        raise InputError(f"--{given[0]} is for text tables and sheets, and {name} is neither.")
+    return contents
+
+
+def _read_path(
+    path: Path, options: DataOptions, on_progress: OnProgress | None
+) -> Archive | Grid | Table:
+    try:
+        path.stat()
+    except (OSError, ValueError) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise InputError(f"Cannot open {path}: {reason}. Give a local file or folder.") from error
+    if not path.is_dir() or reader_of_folder(path):
+        return read_file(path, options)
+    from gpubench.data.photos import describe_folder
+
+    photos = describe_folder(path, on_progress)
+    archive = Archive({"X": photos.X}, ids=tuple(photos.file_names), notes=list(photos.notes))
+    if photos.y is not None:
+        archive.arrays["y"] = named_labels(photos.y, photos.class_names)
+    return archive

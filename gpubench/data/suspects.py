@@ -1,0 +1,172 @@
+"""Columns of numbers that are no measurements: ids, row numbers, dates and copies of the labels.
+
+Each function takes the table's (p, n) numbers and the columns that are still features. A rule
+first looks at a few rows of all columns at once, so that wide data costs next to nothing.
+"""
+
+import math
+import re
+
+import numpy as np
+
+from gpubench.data.table import Table
+
+# What pandas, R, Spark and Dask call an index that they saved or read back.
+_INDEX = re.compile(
+    r"|index|unnamed: \d+(\.\d+)?|level_\d|__\w*index\w*__|\.\.\.1|_c0|row[ ._]?names?", re.I
+)
+_WORD = re.compile(r"[A-Z]?[a-z]+\d*|[A-Z]+\d*(?![a-z])|\d+|#|[^\W\d_]+")
+_NUMBER = "(#|no|nr|num|number|code|key|index|idx|name|id)"
+_PERSON = "(subject|patient|participant|donor)"
+_ITEM = "(sample|record|row|case|serial|obs|observation|specimen|item|frame|barcode|accession|mrn)"
+# Matched against a name's words. The first kind may repeat; the second is an id only if distinct.
+_ID_NAME = re.compile(rf"(.* )?(u|uu|gu)?ids?|id .*|{_PERSON}( ?{_NUMBER})?")
+_SERIAL_NAME = re.compile(rf"({_ITEM} ?)?({_NUMBER} ?)*|(user|customer|cell|image|order)id")
+_DATE_NAME = re.compile(r"(.* )?(date|date ?time|time ?stamp|dob)")
+_TIME_WORD = re.compile(r"\b(date|time|day|datum|fecha|ts|epoch|at|on|created|updated|when)\b")
+_NAME_HINT = re.compile(r"[#]|[a-z]{2}", re.I)
+
+_FIRST_ROWS = 64
+_LONGEST_ID = 1e25  # Any float is whole if it is large enough.
+_FEWEST_ROWS = 10  # Fewer may count up by chance.
+_SPREADSHEET_DAYS = (25_569, 55_000)  # 1970 to 2050
+_UNIX_SECONDS = (9e8, 2.2e9)  # 1998 to 2039
+
+
+def is_index_name(name: str) -> bool:
+    return bool(_INDEX.fullmatch(name))
+
+
+def is_id_name(name: str, distinct: bool = True) -> bool:
+    """Some names, such as "code", stand for ids only above values that are mostly distinct."""
+    words = _words(name)
+    fits = _ID_NAME.fullmatch(words) or (distinct and _SERIAL_NAME.fullmatch(words))
+    return bool((name and is_index_name(name)) or (words and fits))
+
+
+def by_name(table: Table, numbers: np.ndarray, features: list[int]) -> dict[int, str]:
+    """Return the kind of each column that is named like an id or a date, and looks like one."""
+    found = {}
+    for at in features if any(table.names) and not table.is_matrix else ():
+        name = table.names[at]
+        is_index = is_index_name(name) if name else at == features[0] and not any(table.names[:at])
+        if not (is_index or _NAME_HINT.search(name)):
+            continue
+        words = _words(name)
+        dated = _DATE_NAME.fullmatch(words)
+        if not (is_index or dated or is_id_name(name) or _TIME_WORD.search(words)):
+            continue
+        values = numbers[at][np.isfinite(numbers[at])]
+        if not len(values) or (" " not in words and not is_index and np.median(values) == 0):
+            continue  # A count of the word "date", say.
+        whole = np.array_equal(values, np.round(values)) and np.abs(values).max() < _LONGEST_ID
+        distinct = 2 * len(np.unique(values)) > len(values)
+        # After a concatenation a saved index repeats, but "index" may name a measurement.
+        if whole and is_index and (distinct or words != "index"):
+            found[at] = "a row index"
+        elif whole and not is_index and is_id_name(name, distinct):
+            found[at] = "a row index" if _counts_rows(values) else "an id"
+        elif dated or (
+            _TIME_WORD.search(words) and (_within(values, _SPREADSHEET_DAYS) or _is_unix(values))
+        ):
+            found[at] = "a date"
+    return found
+
+
+def by_value(numbers: np.ndarray, features: list[int]) -> tuple[dict[int, str], dict[int, str]]:
+    """Return the kinds of the columns that surely are no measurements, and of those in doubt.
+
+    Measurements collide: n whole numbers from a range of r are all different only with the
+    chance r! / ((r - n)! r^n), as with birthdays.
+    """
+    n = numbers.shape[1]
+    sure: dict[int, str] = {}
+    doubtful: dict[int, str] = {}
+    for at in distinct_whole(numbers, features):
+        span = float(numbers[at].max()) - float(numbers[at].min()) + 1
+        if span < n * n:
+            log_chance = math.lgamma(span + 1) - math.lgamma(span - n + 1) - n * math.log(span)
+            chance = math.exp(log_chance) * len(features)
+            if _counts_rows(numbers[at]) or (span <= 1.5 * n and chance < 1e-4):
+                sure[at] = "a row index"
+            elif chance < 1e-6:
+                doubtful[at] = "an id"
+    for at in np.compress(numbers[features, 0] > 19e6, features).tolist() if n >= 5 else ():
+        if _is_calendar(numbers[at]):
+            sure[at] = "a date"
+        elif _is_unix(numbers[at]) and at not in sure:
+            doubtful[at] = "a date"
+    # What holds for most columns is the nature of the data, as in a table of ranks.
+    return (sure, doubtful) if 2 * len(sure | doubtful) <= len(features) else ({}, {})
+
+
+def worth_a_word(table: Table, numbers: np.ndarray, features: list[int]) -> list[int]:
+    """Return the columns that may be ids or dates, but are as likely to be measurements."""
+    odd = distinct_whole(numbers, features)
+    others = np.setdiff1d(features, odd)
+    if odd and len(odd) <= len(others):
+        with np.errstate(all="ignore"):
+            spreads = np.ptp(numbers[:, :_FIRST_ROWS], axis=1)
+            large = spreads > 30 * np.fmax.reduce(spreads[others])
+        odd = [at for at in odd if large[at] or np.all(numbers[at, 1:] > numbers[at, :-1])]
+    else:
+        odd = []
+    days = np.compress(numbers[features, 0] > _SPREADSHEET_DAYS[0], features).tolist()
+    if len(days) <= 2 < len(features):
+        odd += [at for at in days if _within(numbers[at], _SPREADSHEET_DAYS)]
+    return odd + [at for at in features if table.names[at].lower() == "year"]
+
+
+def distinct_whole(numbers: np.ndarray, features: list[int]) -> list[int]:
+    """Return the columns that hold a different whole number in every row."""
+    columns = np.array(features if numbers.shape[1] >= _FEWEST_ROWS else [], dtype=np.intp)
+    for rows in 1, _FIRST_ROWS, None:
+        values = np.sort(numbers[columns, :rows])
+        whole = (values == np.round(values)) & np.isfinite(values)
+        columns = columns[whole.all(axis=1) & (values[:, 1:] > values[:, :-1]).all(axis=1)]
+    return columns.tolist()
+
+
+def set_by_labels(
+    numbers: np.ndarray, features: list[int], labels: np.ndarray
+) -> tuple[list[int], bool]:
+    """Return the columns that vary only between classes, and whether they copy the labels.
+
+    They do if a few of them tell every class apart, as a code or a set of dummies does.
+    """
+    rows = np.flatnonzero(labels >= 0)
+    _, first, classes = np.unique(labels[rows], return_index=True, return_inverse=True)
+    if len(rows) - len(first) < 2 * math.log2(len(features) + 1) + 4:
+        return [], False  # With so few rows, a column may fit by chance.
+    columns, models = np.array(features, dtype=np.intp), rows[first]
+    order = np.random.default_rng(0).permutation(len(rows))
+    for part in np.split(order, [8, _FIRST_ROWS, 8 * _FIRST_ROWS]):
+        own, model = (numbers[np.ix_(columns, at)] for at in (rows[part], models[classes[part]]))
+        columns = columns[(own == model).all(axis=1)]
+    codes = numbers[np.ix_(columns, models)]
+    columns = columns[(codes != codes[:, :1]).any(axis=1)]
+    few = 0 < len(columns) < min(len(features), 2 * len(models) + 1)
+    return columns.tolist(), few and len(set(map(tuple, codes.T.tolist()))) == len(models)
+
+
+def _words(name: str) -> str:
+    return " ".join(_WORD.findall(name)).lower()
+
+
+def _counts_rows(values: np.ndarray) -> bool:
+    return bool(np.all(np.diff(values) == 1))
+
+
+def _within(values: np.ndarray, span: tuple[float, float]) -> bool:
+    return bool(span[0] <= values.min() and values.max() <= span[1])
+
+
+def _is_unix(values: np.ndarray) -> bool:
+    return any(_within(values / unit, _UNIX_SECONDS) for unit in (1, 1e3, 1e6, 1e9))
+
+
+def _is_calendar(values: np.ndarray) -> bool:
+    """Dates written as 20240131."""
+    if not _within(values, (19_000_101, 21_001_231)) or np.any(values % 1):
+        return False
+    return _within(values // 100 % 100, (1, 12)) and _within(values % 100, (1, 31))

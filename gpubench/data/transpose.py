@@ -1,0 +1,50 @@
+"""A table that has one sample a column, turned so that it has one a row."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from gpubench.data.numerals import read_numbers
+from gpubench.data.options import DataOptions, find_columns, named, parts
+from gpubench.data.suspects import by_name
+from gpubench.data.table import TEXT, Table
+from gpubench.errors import InputError
+
+_FEATURE_KINDS = ("gene", "probe", "feature", "protein", "otu", "asv", "taxon", "transcript")
+
+
+def transposed(table: Table, options: DataOptions) -> tuple[Table, DataOptions]:
+    """Return the turned table, and the options without the file's own columns in --ignore."""
+    ids = tuple(table.names) if any(table.names) else None
+    if table.is_matrix:
+        names = list(table.ids or [""] * table.height)
+        return replace(table, names=names, columns=table.columns.T, ids=ids), options
+    wanted = parts(options.ignore, table.names)
+    before = [part for part in wanted if named(part, table.names)]
+    every = range(len(table.names))
+    free = sorted(set(every) - find_columns(before, table.names, "--ignore"))
+    numbers, text, _ = read_numbers(table, free, options.decimal)
+    # The columns that describe the features have no place in the turned table.
+    legends = sorted({*text, *by_name(table, numbers, free[:1])})
+    if not (samples := sorted(set(free).difference(legends))):
+        raise InputError("--transpose found no column of numbers to turn into a row.")
+    names = list(table.ids or (table.columns[legends[0]] if legends else [""] * table.height))
+    turned = Table(
+        [str(name) for name in names],
+        np.array([table.columns[at].astype(TEXT) for at in samples]).T,
+        ids=ids and tuple(ids[at] for at in samples),
+        separator=table.separator,
+        notes=list(table.notes),
+    )
+    if unused := set(every).difference(samples, [] if table.ids else legends[:1]):
+        turned.notes.append(f"Left out before transposing: column {table.titles(unused)}.")
+    return turned, replace(options, ignore=[part for part in wanted if part not in before])
+
+
+def hint(table: Table) -> list[str]:
+    """Return a note if the rows are named like features."""
+    if table.is_matrix or not table.names[0].lower().startswith(_FEATURE_KINDS):
+        return []
+    return [
+        f"Each row is one {table.titles([0])}. If the samples are the columns, add --transpose."
+    ]

@@ -1,0 +1,48 @@
+"""`gpubench.sweep` takes whatever the command takes, and AnnData."""
+
+import anndata
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+
+import gpubench
+from gpubench.data.dataset import from_arrays
+from gpubench.errors import InputError
+
+KINDS = np.arange(40) % 2
+X = np.random.default_rng(0).normal(size=(40, 4)) + 3 * KINDS[:, None]
+GRID = {"method": "kpca", "gamma": [0.1], "d": [2], "n_init": 1, "backend": "cpu"}
+
+
+def cells():
+    names = pd.Index([f"c{row}" for row in range(40)], dtype=object)
+    obs = pd.DataFrame({"kind": KINDS, "donor": np.arange(40) // 4}, names)
+    return anndata.AnnData(sparse.csr_matrix(X), obs, obsm={"X_pca": X[:, :3]})
+
+
+@pytest.mark.filterwarnings("ignore:The features are array")
+def test_anndata_and_paths_give_the_sweep_of_their_arrays(tmp_path):
+    cells().write_h5ad(path := tmp_path / "cells.h5ad")
+    expected = gpubench.sweep(X[:, :3], KINDS, **GRID)
+    for data in cells(), path, str(path):
+        result = gpubench.sweep(data, "kind", matrix="X_pca", **GRID)
+        assert result.run["data"]["fingerprint"] == expected.run["data"]["fingerprint"]
+
+
+def test_views_and_backed_anndata(tmp_path):
+    cells().write_h5ad(path := tmp_path / "cells.h5ad")
+    for data in cells()[5:], anndata.read_h5ad(path, backed="r")[5:]:
+        dataset = from_arrays(data, cells().obs.kind[::-1], groups="donor")
+        np.testing.assert_array_equal(dataset.X, X[5:])
+        assert dataset.labels.tolist() == KINDS[5:].tolist()
+        assert dataset.groups.tolist() == (np.arange(5, 40) // 4 - 1).tolist()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [({"y": KINDS, "labels": "kind"}, "twice"), ({"header": "no"}, "for text tables")],
+)
+def test_options_that_cannot_apply(options, message):
+    with pytest.raises(InputError, match=message):
+        gpubench.sweep(X, **options)

@@ -1,0 +1,130 @@
+"""Ids, dates and copies of the labels are no features, and ordinary columns are."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import load_breast_cancer, load_digits, load_wine
+
+from gpubench.data.dataset import from_arrays
+from gpubench.data.load import load
+from gpubench.errors import InputError
+from tests.data.files import label_names, load_text, notes
+
+N = 60
+RNG = np.random.default_rng(0)
+ROWS, CODES = np.arange(N), np.arange(N) // 20
+NOISE = pd.DataFrame(RNG.normal(size=(N, 2)), columns=["a", "b"])
+DAYS = pd.Timestamp("2023-12-01") + pd.to_timedelta(RNG.integers(0, 99, N), "D")
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"PassengerId": RNG.integers(0, 10**6, N)},
+        {"subject": ROWS // 6},
+        {"Sample code number": RNG.integers(0, 10**6, N)},
+        {"patient_id": np.where(ROWS % 9, ROWS // 3, np.nan)},
+        {"X": ROWS + 301},
+        {"shuffled": RNG.permutation(N)},
+        {"collected": DAYS.strftime("%Y%m%d").astype(int)},
+        {"created_at": DAYS.astype("datetime64[ms]").astype(int)},
+        {"day": 45_300 + ROWS // 2},
+        {"timestamp": ROWS / 7},
+        {"recoded": np.take([5, 1.5, 2], CODES)},
+        {f"is_{code}": code == CODES for code in range(3)},
+        {"one": CODES, "two": 10 * CODES},
+    ],
+    ids=lambda columns: next(iter(columns)),
+)
+def test_left_out_and_named(tmp_path, columns):
+    frame = NOISE.assign(**columns)
+    for dataset in from_arrays(frame, CODES), load_text(tmp_path, frame.assign(y=CODES).to_csv()):
+        assert dataset.feature_names == ("a", "b")
+        assert all(repr(name) in notes(dataset) for name in columns)
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"sorted": np.sort(RNG.normal(size=N))},
+        {"weight": np.sort(RNG.integers(50, 120, N))},
+        {"price": RNG.choice(10**6, N, replace=False)},
+        {"pixel": RNG.integers(0, 256, N)},
+        {"lipid": RNG.integers(0, 300, N)},
+        {"uv_index": RNG.integers(0, 11, N)},
+        {"refractive index": RNG.random(N)},
+        {"copy_number": RNG.integers(0, 999, N)},
+        {"ID2": RNG.poisson(5, N)},
+        {"1007_s_at": RNG.poisson(500, N)},
+        {"date": RNG.poisson(0.2, N)},
+        {"time": RNG.integers(200, 900, N)},
+        {"separates": CODES + RNG.normal(size=N) / 100},
+        {"legs": 4 * CODES + RNG.integers(0, 2, N)},
+        {"feathers": CODES == 1},
+        {f"rank{at}": RNG.permutation(N) for at in range(5)},
+    ],
+    ids=lambda columns: next(iter(columns)),
+)
+def test_ordinary_columns_stay(columns):
+    assert from_arrays(NOISE.assign(**columns), CODES).feature_names == ("a", "b", *columns)
+
+
+@pytest.mark.parametrize("source", [load_digits, load_wine, load_breast_cancer])
+def test_real_tables_get_no_note(source):
+    frame, y = source(return_X_y=True, as_frame=True)
+    dataset = from_arrays(frame, y)
+    assert (dataset.X.shape, dataset.notes) == (frame.shape, ())
+
+
+@pytest.mark.parametrize("n", [6, 12, 30])
+def test_among_many_columns_of_counts_none_fits_by_chance(n):
+    counts = np.random.default_rng(n).poisson(np.geomspace(0.1, 100, 3000), (n, 3000))
+    assert from_arrays(pd.DataFrame(counts).add_prefix("g"), np.arange(n) % 2).X.shape[1] == 3000
+
+
+@pytest.mark.parametrize("values", [ROWS * 5 // 3, 1_700_000_000 + RNG.integers(0, 10**7, N)])
+def test_a_doubtful_column_is_asked_about(values):
+    with pytest.raises(InputError, match=r"'u' .* --ignore u.*--keep u"):
+        from_arrays(NOISE.assign(u=values))
+    assert from_arrays(NOISE.assign(u=values), keep="u").X.shape == (N, 3)
+
+
+def test_a_saved_matrix_loses_such_columns_but_one_in_memory_is_only_warned_of(tmp_path):
+    X = np.column_stack([ROWS, NOISE, CODES])
+    np.savez(tmp_path / "data.npz", X=X, y=CODES)
+    np.testing.assert_array_equal(load(tmp_path / "data.npz").X, NOISE)
+    given = from_arrays(X, CODES)
+    np.testing.assert_array_equal(given.X, X)
+    assert "1 looks like a row index" in notes(given)
+    assert "4 looks like a copy of the labels" in notes(given)
+
+
+def test_y_on_a_grid_beside_x_is_a_coordinate():
+    assert from_arrays(NOISE.assign(x=ROWS % 6, y=ROWS // 10)).labels is None
+    assert from_arrays(NOISE.assign(x=NOISE.a * 2, y=CODES)).labels.tolist() == CODES.tolist()
+
+
+@pytest.mark.parametrize(
+    ("labels", "options", "expected"),
+    [
+        ([-1, 1], {}, ["-1", "1"]),
+        ([-1, 1, 2, 3], {}, [None, "1", "2", "3"]),
+        ([-2, -1, 0, 1], {}, ["-2", "-1", "0", "1"]),
+        ([-1, "cat", "owl"], {}, [None, "cat", "owl"]),
+        ([-1, 0, 1], {"unlabelled": -1}, [None, "0", "1"]),
+        ([-1, 0, 1, "NA"], {"exact_labels": True}, ["-1", "0", "1", "NA"]),
+        (["cat", "cat", "cat", "Cat", "owl"], {}, ["cat", "cat", "cat", "cat", "owl"]),
+        (["Aa", "Aa", "Aa", "AA"], {}, ["Aa", "Aa", "Aa", "AA"]),
+    ],
+)
+def test_which_labels_are_classes(labels, options, expected):
+    times = N // len(labels)
+    assert label_names(from_arrays(NOISE, labels * times, **options)) == expected * times
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"), [(CODES - 1, "--unlabelled -1.*--exact-labels"), (ROWS, "measurements")]
+)
+def test_labels_in_doubt(labels, message):
+    with pytest.raises(InputError, match=message):
+        from_arrays(NOISE, labels)
