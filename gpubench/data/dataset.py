@@ -68,6 +68,10 @@ def from_arrays(
     `y` is the option `labels`; the other keywords are those of `load`. A DataFrame is a table like
     any file's, but an array keeps all its columns.
     """
+    if isinstance(X, Dataset):
+        if y is not None or options:
+            raise InputError("X is loaded already. Give the labels and data options to `load`.")
+        return X
     if y is not None and options.setdefault("labels", y) is not y:
         raise InputError("The labels are given twice, as y and as labels. Give one.")
     chosen = DataOptions(**options)

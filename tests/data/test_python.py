@@ -30,6 +30,11 @@ def test_anndata_and_paths_give_the_sweep_of_their_arrays(tmp_path):
         assert result.run["data"]["fingerprint"] == expected.run["data"]["fingerprint"]
 
 
+def test_what_was_loaded_can_be_given_again():
+    dataset = from_arrays(cells(), "kind")
+    assert from_arrays(dataset) is dataset
+
+
 def test_views_and_backed_anndata(tmp_path):
     cells().write_h5ad(path := tmp_path / "cells.h5ad")
     for data in cells()[5:], anndata.read_h5ad(path, backed="r")[5:]:
