@@ -14,6 +14,7 @@ from importlib import import_module
 from typing import NoReturn
 
 import gpubench
+from gpubench.cli import interrupt
 from gpubench.cli.text import plain
 from gpubench.errors import DeviceError, InputError
 
@@ -54,6 +55,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if argv is None:  # the process is ours, so spare it collections that free next to nothing
         gc.set_threshold(50_000)
         atexit.register(gc.freeze)
+        interrupt.leave_soon_after_interrupt()
     try:
         args = parse(sys.argv[1:] if argv is None else argv)
         from rich.console import Console
@@ -69,5 +71,5 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"gpubench: {plain(str(error))} {_AFTER_DEVICE_ERROR}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
-        print("gpubench: interrupted.", file=sys.stderr)
-        return 130
+        interrupt.announce()
+        return interrupt.STATUS

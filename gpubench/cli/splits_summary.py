@@ -5,7 +5,7 @@ from typing import Any
 from rich.console import Console
 from rich.table import Table
 
-from gpubench.analysis.splits.answer import CHOOSER_NAMES, NO, YES
+from gpubench.analysis.splits.answer import CHOOSER_NAMES, NO, YES, sentence
 from gpubench.analysis.splits.choices import PLACES
 from gpubench.analysis.splits.notes import about_cells
 from gpubench.cli.answer import say
@@ -31,10 +31,12 @@ def print_summary(result: SplitsResult, console: Console) -> None:
     for line in failures:
         say(console, plain(line), "red")
     console.print()
-    word = next(
-        (outcome["carries_over"] for outcome in run["outcomes"] if outcome["carries_over"]), ""
-    )
-    say(console, run["answer"], {YES: "bold green", NO: "bold red"}.get(word, "bold"))
+    answered = [outcome for outcome in run["outcomes"] if outcome["carries_over"]]
+    for outcome in answered:
+        style = {YES: "bold green", NO: "bold red"}.get(outcome["carries_over"], "bold")
+        say(console, sentence([outcome], run["score"]), style)
+    if not answered:
+        say(console, run["answer"], "bold")
 
 
 def _print_stability(run: dict[str, Any], console: Console) -> None:

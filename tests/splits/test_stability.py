@@ -72,11 +72,16 @@ WIN, LOSS = sweep(0.5, 0.7), sweep(0.5, 0.4)
 @pytest.mark.parametrize(
     ("full", "unseen", "word", "opening"),
     [
-        (WIN, [WIN, WIN], "yes", "A choice carries over:"),
-        (WIN, [WIN, LOSS], "partly", "A choice carries over only in part:"),
-        (LOSS, [WIN, WIN], "partly", "A choice carries over only in part:"),
-        (LOSS, [WIN, sweep(0.5, 0.2)], "no", "A choice does not carry over:"),
-        (LOSS, [sweep(0.5, 0.9, aris=[0.3, 0.0])], "no", "A choice does not carry over:"),
+        (WIN, [WIN, WIN], "yes", "A choice made by labels carries over:"),
+        (WIN, [WIN, LOSS], "partly", "A choice made by labels carries over only in part:"),
+        (LOSS, [WIN, WIN], "partly", "A choice made by labels carries over only in part:"),
+        (LOSS, [WIN, sweep(0.5, 0.2)], "no", "A choice made by labels does not carry over:"),
+        (
+            LOSS,
+            [sweep(0.5, 0.9, aris=[0.3, 0.0])],
+            "no",
+            "A choice made by labels does not carry over:",
+        ),
         (sweep(0.5, None), [WIN], None, "No answer"),
     ],
     ids=["always", "sometimes", "a lucky fit", "a mean loss", "one giant cluster", "failed"],
@@ -95,4 +100,13 @@ def test_a_half_with_no_embedding_makes_no_choice():
 def test_a_choice_of_the_raw_data_gains_nothing():
     (choice,) = chosen(LOSS, LOSS, WIN)
     assert (choice["method"], choice["unseen"]["gain"], choice["rank"]) == ("raw", 0, 1)
-    assert sentence(outcomes([choice]), "accuracy").startswith("There is no gain to carry over")
+    assert sentence(outcomes([choice]), "accuracy").endswith("it has no gain to carry over.")
+
+
+def test_a_pick_that_always_loses_is_not_said_to_carry_over():
+    (winner,), (loser,) = chosen(WIN, WIN, WIN), chosen(WIN, LOSS, LOSS)
+    said = sentence(outcomes([winner, loser | {"by": "pick"}]), "accuracy").split(". ")
+    assert [part.split(":")[0] for part in said] == [
+        "A choice made by labels carries over",
+        "The pick made without labels does not carry over",
+    ]

@@ -8,8 +8,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from numba.core import caching
 
 import gpubench
+from gpubench.backends.cpu.compiled import kernel
 from gpubench.cli.main import main
 from gpubench.experiment import provenance
 from gpubench.experiment.runner import Runner
@@ -183,3 +185,24 @@ def test_an_unwritable_folder_is_found_before_the_work(capsys, monkeypatch):
     monkeypatch.delattr(Runner, "run")
     assert main([*SWEEP, "--out", "data.npz/below"]) == 2
     assert "Cannot write to" in capsys.readouterr().err
+
+
+@POSIX
+def test_ctrl_c_ends_a_long_call_into_a_library():
+    # A key derivation stands in for LAPACK: it takes minutes, and releases the GIL.
+    endless = '__import__("hashlib").pbkdf2_hmac("sha256", b"", b"", 2**31 - 1)'
+    pause = "time.sleep(120 if threading.current_thread() is threading.main_thread() else 1)"
+    with start(STALLING.replace(pause, endless)) as process:
+        try:
+            assert process.stderr.readline() == "stalled\n"
+            process.send_signal(signal.SIGINT)
+            assert process.wait(30) == 130
+            assert process.stderr.read().count("gpubench: interrupted.") == 1
+        finally:
+            process.kill()
+    assert len(Path("run/cells.csv").read_text().splitlines()) == 1 + 7
+
+
+def test_kernels_run_where_no_cache_can_be_written(monkeypatch):
+    monkeypatch.setattr(caching.CacheImpl, "_locator_classes", [])
+    assert kernel(lambda value: value + 1)(2) == 3

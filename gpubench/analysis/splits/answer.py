@@ -12,12 +12,8 @@ YES, PARTLY, NO = "yes", "partly", "no"
 # A lucky k-means run carries over to unseen rows though its setting may not, so both are asked.
 _TESTS = ("full", "unseen")
 CHOOSER_NAMES = {BY_LABELS: "by labels", WITHOUT_LABELS: "without labels"}
-_NO_GAIN = "There is no gain to carry over"
-_OPENINGS = {
-    YES: "A choice carries over",
-    PARTLY: "A choice carries over only in part",
-    NO: "A choice does not carry over",
-}
+_SUBJECTS = {BY_LABELS: "A choice made by labels", WITHOUT_LABELS: "The pick made without labels"}
+_FINDINGS = {YES: "carries over", PARTLY: "carries over only in part", NO: "does not carry over"}
 
 
 def outcomes(choices: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
@@ -46,33 +42,22 @@ def _tally(results: list[dict[str, Any]]) -> dict[str, Any]:
 
 
 def sentence(outcomes: Sequence[dict[str, Any]], score: str) -> str:
-    """The choice by labels is the paper's, so it leads where there is one."""
-    answered = [outcome for outcome in outcomes if outcome["carries_over"]]
-    if not answered:
-        return "No answer: no half has a choice with a score on the full data and on unseen rows."
-    clauses, spelled_out = [], False
-    for outcome in answered:
-        found = "it is always the raw data"
-        if not outcome["always_raw"]:
-            found = _in_brief(outcome) if spelled_out else _in_full(outcome, score)
-            spelled_out = True
-        clauses.append(f"chosen {CHOOSER_NAMES[outcome['by']]}, {found}")
-    lead = answered[0]
-    opening = _NO_GAIN if lead["always_raw"] else _OPENINGS[lead["carries_over"]]
-    return f"{opening}: {'; '.join(clauses)}."
-
-
-def _in_full(outcome: dict[str, Any], score: str) -> str:
-    full, unseen = outcome["full"], outcome["unseen"]
-    return (
-        f"it beats raw k-means on the full data in {full['wins']} of "
-        f"{counted(full['tested'], 'split')} (mean {_points(full)} points of "
-        f"{score.replace('_', ' ')}) and on unseen rows in {_record(unseen)}"
+    """Each kind of choice has its own sentence, since one may carry over and the other not."""
+    answered = [_finding(outcome, score) for outcome in outcomes if outcome["carries_over"]]
+    return " ".join(answered) or (
+        "No answer: no half has a choice with a score on the full data and on unseen rows."
     )
 
 
-def _in_brief(outcome: dict[str, Any]) -> str:
-    return " and ".join(f"in {_record(outcome[place])}" for place in _TESTS)
+def _finding(outcome: dict[str, Any], score: str) -> str:
+    subject, full = _SUBJECTS[outcome["by"]], outcome["full"]
+    if outcome["always_raw"]:
+        return f"{subject} is always the raw data, so it has no gain to carry over."
+    return (
+        f"{subject} {_FINDINGS[outcome['carries_over']]}: it beats raw k-means on the full data in "
+        f"{full['wins']} of {counted(full['tested'], 'split')} (mean {_points(full)} points of "
+        f"{score.replace('_', ' ')}) and on unseen rows in {_record(outcome['unseen'])}."
+    )
 
 
 def _record(tally: dict[str, Any]) -> str:

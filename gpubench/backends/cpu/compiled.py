@@ -6,7 +6,15 @@ from typing import Any
 
 import numba
 
-_compiled: Any = partial(numba.njit, cache=True, nogil=True, error_model="numpy")
-kernel: Callable[[Any], Any] = _compiled()
-summing_kernel: Callable[[Any], Any] = _compiled(fastmath={"reassoc"})  # sums go across the lanes
-inlined: Callable[[Any], Any] = _compiled(forceinline=True)  # a part of a kernel, for its hot loop
+
+def _compiled(function: Any, **options: Any) -> Any:
+    jit = partial(numba.njit, function, nogil=True, error_model="numpy", **options)
+    try:
+        return jit(cache=True)
+    except RuntimeError:  # no folder is writable, so each process compiles for itself
+        return jit()
+
+
+kernel: Callable[[Any], Any] = _compiled
+summing_kernel: Callable[[Any], Any] = partial(_compiled, fastmath={"reassoc"})  # across the lanes
+inlined: Callable[[Any], Any] = partial(_compiled, forceinline=True)  # a part of a hot loop
