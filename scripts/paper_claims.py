@@ -108,7 +108,7 @@ def measure(dataset: Dataset, settings: Settings, backend: str) -> Evidence:
             for one, kept in ((job, store), (noisy, other))
         ]
         # The store has the full data's cells already.
-        halves = Experiment(Sampling().jobs(job), executor, store)
+        halves = Experiment(Sampling().jobs(job, executor.backend), executor, store)
         found = Evidence(job.dataset, sweeps[0], sweeps[1], run_splits(halves, Sampling(), None))
     for cells in found.sweep.cells, found.noisy.cells, *found.splits.halves:
         if failed := next((cell for cell in cells if cell.status == "failed"), None):

@@ -34,7 +34,7 @@ def add_quality(experiment: Experiment, cells: Sequence[Cell], queries: np.ndarr
             )
             for cell in batch
         ]
-        measured = measure_quality(work.backend, work.points.values, subjects, queries)
+        measured = measure_quality(work.backend, work.space, subjects, queries)
         for cell, quality in zip(batch, measured, strict=True):
             cell.trustworthiness, cell.continuity, cell.residual_variance = quality
         experiment.store.update(0, [experiment.row_of(cell) for cell in batch])

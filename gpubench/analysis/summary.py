@@ -30,7 +30,7 @@ class Summary(NamedTuple):
 def summarise(experiment: Experiment, cells: list[Cell]) -> Summary:
     """Also fills in the quality measures of the cells that get them."""
     (job,), embedded = experiment.jobs, cells[1:]
-    settings, labels = job.plan.settings, job.dataset.labels
+    settings, labels = job.plan.settings, job.data().labels
     pick, shown = pick_without_labels(cells), pick_without_labels(embedded)
     seconds: dict[str, float] = {}
     errors: dict[str, str] = {}
@@ -49,9 +49,9 @@ def summarise(experiment: Experiment, cells: list[Cell]) -> Summary:
     verdict = Verdict(None, None)
     if labels is not None:
         with attempt("verdict"):
-            originals, rerun = experiment.runner.originals, partial(reruns.rerun, experiment)
+            kinship, rerun = experiment.runner.kinship, partial(reruns.rerun, experiment)
             verdict = reach_verdict(
-                cells, labels, originals, experiment.clusters_of, rerun, settings.seed
+                cells, labels, kinship, experiment.clusters_of, rerun, settings.seed
             )
 
     finalists, queries = (
@@ -61,7 +61,7 @@ def summarise(experiment: Experiment, cells: list[Cell]) -> Summary:
     measured = [c for c in embedded if c.status == "ok"] if settings.quality == "all" else finalists
     embedding = None
     with attempt("quality"):
-        embedding = shown and experiment.embedding_of(shown).copy()
+        embedding = shown and experiment.embedding_of(shown)[job.places]
         add_quality(experiment, measured, queries)
 
     return Summary(
@@ -83,7 +83,7 @@ def summarise(experiment: Experiment, cells: list[Cell]) -> Summary:
             "conclusion_errors": errors,
         },
         [shown, *finalists] if shown else [],
-        experiment.clusters_of(pick) if pick else None,
+        experiment.clusters_of(pick)[job.places] if pick else None,
         embedding,  # type: ignore[arg-type]
     )
 
@@ -112,4 +112,5 @@ def _rebuild_line(experiment: Experiment, shown: Cell) -> str:
     }
     backend = experiment.cells()[0].backend or "auto"
     keywords = (f"{name}={value!r}" for name, value in (changed | {"backend": backend}).items())
-    return f"result = gpubench.sweep(X, {row.code}, {', '.join(keywords)})"
+    groups = "" if job.dataset.groups is None else "groups=groups, "
+    return f"result = gpubench.sweep(X, {groups}{row.code}, {', '.join(keywords)})"

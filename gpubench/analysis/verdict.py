@@ -13,6 +13,7 @@ from gpubench.analysis.pick import pick_without_labels
 from gpubench.data.phrases import counted
 from gpubench.grid.cells import RAW, Cell
 from gpubench.scores import agreement
+from gpubench.scores.copies import Kinship
 from gpubench.scores.gain import LEVEL, Gain, gain_over, score_runs
 
 HELPS, HURTS, UNCLEAR = "helps", "hurts", "no clear difference"
@@ -50,19 +51,19 @@ class Verdict(NamedTuple):
 def reach_verdict(
     cells: Sequence[Cell],
     classes: np.ndarray,
-    originals: np.ndarray,
+    kinship: Kinship,
     clusters_of: Callable[[Cell], np.ndarray],
     rerun: Callable[[Sequence[Cell]], Iterable[np.ndarray]],
     seed: int,
 ) -> Verdict:
-    """`originals` gives each row's first copy, and `rerun` each cell's (seeds, n) clusters."""
+    """`rerun` gives each cell's (seeds, n) clusters."""
     living = [cell for cell in cells if cell.status == "ok"]
     raw = next((cell for cell in living if cell.method == RAW), None)
     embedded, pick = [cell for cell in living if cell.method != RAW], pick_without_labels(living)
     if not (raw and embedded and pick):
         return Verdict(None, "No verdict: it needs a result from raw k-means and from one cell.")
-    choosing, measuring = halves(classes, originals, seed)
-    if shortage := _shortage(classes, choosing, measuring):
+    choosing, measuring = halves(classes, kinship, seed)
+    if shortage := _shortage(classes, kinship, choosing, measuring):
         return Verdict(UNCLEAR, f"Verdict: {UNCLEAR}; {shortage}.")
 
     def merit(cell: Cell) -> float:
@@ -78,7 +79,9 @@ def reach_verdict(
     def compared(role: str, cell: Cell, rows: np.ndarray) -> Contrast:
         ours, theirs = (score_runs(classes[rows], runs[one.key][:, rows]) for one in (cell, raw))
         gains = {
-            name: Gain(0.0, 0.0, 0.0) if cell is raw else gain_over(ours[name], theirs[name])
+            name: Gain(0.0, 0.0, 0.0)
+            if cell is raw
+            else gain_over(ours[name], theirs[name], kinship.groups[rows])
             for name in ours
         }
         return Contrast(role, cell, len(rows), **gains)
@@ -90,28 +93,36 @@ def reach_verdict(
     return Verdict(leader.verdict, _sentence(leader), [leader, picked, *best])
 
 
-def halves(classes: np.ndarray, originals: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """Deal the labelled rows, class by class, into two random halves.
+def halves(classes: np.ndarray, kinship: Kinship, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Deal the groups of labelled rows, class by class, into two random halves.
 
-    Equal rows count once. A copy is no new evidence, and would carry its label to the other half.
+    A group's near-copies count once, since they are no new evidence.
     """
     shuffled = np.random.default_rng(seed).permutation(np.flatnonzero(classes >= 0))
-    distinct = shuffled[np.sort(np.unique(originals[shuffled], return_index=True)[1])]
-    dealt = distinct[np.argsort(classes[distinct], kind="stable")]
-    return dealt[1::2], dealt[::2]
+    rows = shuffled[_firsts((kinship.groups * len(classes) + kinship.alike)[shuffled])]
+    leaders = rows[_firsts(kinship.groups[rows])]
+    dealt = leaders[np.argsort(classes[leaders], kind="stable")]
+    choosing = np.isin(kinship.groups[rows], kinship.groups[dealt[1::2]])
+    return rows[choosing], rows[~choosing]
 
 
-def too_few_labels(rows: int) -> str:
+def too_few_labels(classes: np.ndarray, kinship: Kinship) -> str:
+    """Return why there can be no answer, or nothing if there can."""
+    if (count := len(np.unique(kinship.groups[classes >= 0]))) >= FEWEST_ROWS:
+        return ""
+    found = "group" if kinship.entry() else "distinct labelled row"
     return (
-        f"with {counted(rows, 'distinct labelled row')} a gain cannot be told from luck "
-        f"(that takes {FEWEST_ROWS})"
+        f"with {counted(count, found)} a gain cannot be told from luck (that takes {FEWEST_ROWS})"
     )
 
 
-def _shortage(classes: np.ndarray, *parts: np.ndarray) -> str:
-    rows = sum(map(len, parts))
-    if rows < FEWEST_ROWS:
-        return too_few_labels(rows)
+def _firsts(codes: np.ndarray) -> np.ndarray:
+    return np.sort(np.unique(codes, return_index=True)[1])
+
+
+def _shortage(classes: np.ndarray, kinship: Kinship, *parts: np.ndarray) -> str:
+    if reason := too_few_labels(classes, kinship):
+        return reason
     if not all(1 < len(np.unique(classes[part])) < len(part) for part in parts):
         return "each half of the rows needs two classes, and a class with two rows, to tell"
     return ""

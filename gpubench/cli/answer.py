@@ -29,9 +29,16 @@ def print_answer(result: SweepResult, console: Console) -> None:
         say(console, plain(f"The {step} step failed, and the cells are unharmed: {error}"), "red")
     for name, error in run["score_errors"].items():
         say(console, plain(f"The score {name} failed {error}"), "red")
+    print_groups(run, console)
     if run["verdict_sentence"]:
         console.print()
         say(console, plain(run["verdict_sentence"]), _VERDICT_STYLES.get(run["verdict"], "bold"))
+
+
+def print_groups(run: dict[str, Any], console: Console) -> None:
+    if run["groups"]:
+        console.print()
+        say(console, run["groups"]["sentence"])
 
 
 def say(console: Console, prose: str, style: str | None = None) -> None:

@@ -1,13 +1,13 @@
 """What `sweep` and `splits` do around their work: choose where it runs, and claim a folder."""
 
 import argparse
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
 
 from rich.console import Console
 
+from gpubench.analysis.splits.halves import Sampling
 from gpubench.cli.answer import say
 from gpubench.cli.progress import announce_backend, showing_progress
 from gpubench.cli.text import plain
@@ -24,10 +24,9 @@ from gpubench.report.pages import REPORT, add_report
 
 @contextmanager
 def experimenting(
-    jobs: Sequence[Job], args: argparse.Namespace, console: Console, **settings: Any
+    job: Job, args: argparse.Namespace, console: Console, sampling: Sampling | None = None
 ) -> Iterator[tuple[Experiment, Folder]]:
-    """`settings` are the command's own that all its cells depend on."""
-    (job, *halves), plan = jobs, jobs[0].plan
+    plan, settings = job.plan, vars(sampling) if sampling else {}
     with ExitStack() as stack:
         if args.scheduler is None:
             executor = Executor(announce_backend(args.backend, console))
@@ -38,6 +37,7 @@ def experimenting(
             needed_bytes(executor, job),
             identity(executor, job, args.command, **settings),
         )
+        jobs = _, *halves = sampling.jobs(job, executor.backend) if sampling else [job]
         # A default folder is for one grid, so that only --out gathers several.
         words = [args.command, Path(job.dataset.source).name.split(".")[0], common["back end"]]
         grid = {"grid": [[fit.key for fit in plan.fits], plan.d]}

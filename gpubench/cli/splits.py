@@ -34,8 +34,8 @@ def run(args: argparse.Namespace, console: "Console") -> int:
     from gpubench.grid.job import prepare
 
     settings, sampling = options.read_settings(args), Sampling(args.repeats, args.fraction)
-    jobs = sampling.jobs(prepare(read_dataset(args, console), settings))
-    with experimenting(jobs, args, console, **vars(sampling)) as (experiment, folder):
+    job = prepare(read_dataset(args, console), settings)
+    with experimenting(job, args, console, sampling) as (experiment, folder):
         result = run_splits(experiment, sampling, folder, args.argv)
     print_summary(result, console)
     say_saved(folder, console)

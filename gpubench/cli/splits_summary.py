@@ -8,7 +8,7 @@ from rich.table import Table
 from gpubench.analysis.splits.answer import CHOOSER_NAMES, NO, YES, sentence
 from gpubench.analysis.splits.choices import PLACES
 from gpubench.analysis.splits.notes import about_cells
-from gpubench.cli.answer import say
+from gpubench.cli.answer import print_groups, say
 from gpubench.cli.text import plain
 from gpubench.experiment.results import SplitsResult
 from gpubench.grid.cells import Cell
@@ -30,6 +30,7 @@ def print_summary(result: SplitsResult, console: Console) -> None:
         say(console, "cells.csv and halves.csv give the reasons for the other skipped cells.")
     for line in failures:
         say(console, plain(line), "red")
+    print_groups(run, console)
     console.print()
     answered = [outcome for outcome in run["outcomes"] if outcome["carries_over"]]
     for outcome in answered:

@@ -25,7 +25,7 @@ def run(args: argparse.Namespace, console: "Console") -> int:
 
     settings = options.read_settings(args)
     job = prepare(read_dataset(args, console), settings)
-    with experimenting([job], args, console) as (experiment, folder):
+    with experimenting(job, args, console) as (experiment, folder):
         result = run_sweep(experiment, folder, args.argv)
     print_summary(result, console)
     say_saved(folder, console)

@@ -13,7 +13,7 @@ import numpy as np
 from gpubench.errors import InputError, describe_error
 from gpubench.experiment import provenance
 from gpubench.experiment.local import Executor
-from gpubench.experiment.refit import embed_alone, stored_fit
+from gpubench.experiment.refit import embed_alone, raw_embedding, stored_fit
 from gpubench.experiment.runner import Runner
 from gpubench.experiment.store import Store
 from gpubench.experiment.tasks import Row, Task, clusters_name
@@ -60,7 +60,10 @@ def identity(executor: Executor, job: Job, command: str, **more: Any) -> dict[st
 
 
 class Experiment:
-    """Some jobs of one plan, and the store that holds their cells."""
+    """Some jobs of one plan, and the store that holds their cells.
+
+    The arrays that it returns are in standard order, and those that it stores are in the user's.
+    """
 
     def __init__(
         self,
@@ -90,6 +93,10 @@ class Experiment:
             if tasks:
                 with closing(self.executor.batches(job, tasks, partial(announce, job))) as batches:
                     for records in batches:
+                        for record in records:
+                            record.arrays.update(
+                                {name: array[job.places] for name, array in record.arrays.items()}
+                            )
                         self.store.add(number, records)
                         done += sum(len(record.rows) for record in records)
                         on_batch()
@@ -107,16 +114,20 @@ class Experiment:
     def row_of(self, cell: Cell, job: int = 0) -> Row:
         return next(row for row in self.store.rows[job].values() if row.cell is cell)
 
-    def clusters_of(self, cell: Cell) -> np.ndarray:
-        return np.asarray(self.store.array(clusters_name(cell)), np.int32)
+    def clusters_of(self, cell: Cell, job: int = 0) -> np.ndarray:
+        return np.asarray(self._stored(clusters_name(cell), job), np.int32)
 
     def embedding_of(self, cell: Cell, job: int = 0) -> np.ndarray:
         """One that an earlier run had no room to keep is fitted again."""
         if cell.method == RAW:
-            return self.jobs[job].data().X
-        if (embedding := self.store.array(cell.fit_id)) is None:
+            return raw_embedding(self.jobs[job].workspace(self.executor.backend))
+        if (embedding := self._stored(cell.fit_id, job)) is None:
             embedding = self.refit(cell, job).in_user_units(self.executor.backend)
         return embedding[:, : cell.d]
+
+    def _stored(self, name: str, job: int) -> np.ndarray | None:
+        array = self.store.array(name)
+        return None if array is None else array[self.jobs[job].order]
 
     def refit(self, cell: Cell, job: int = 0) -> Embedding:
         row, plan = self.row_of(cell, job), self.jobs[job].plan
@@ -126,8 +137,13 @@ class Experiment:
             given = stored_fit(
                 cell.method, plan.methods.get(cell.method), self.origin(row), plan.settings.seed
             )
-        X = self.jobs[job].data().X
-        return embed_alone(self.executor.backend, X, plan.settings.dtype, *given)
+        return embed_alone(
+            self.executor.backend,
+            self.jobs[job].data().X,
+            plan.settings.dtype,
+            *given,
+            plan.settings.metric,
+        )
 
     def origin(self, row: Row) -> dict[str, Any]:
         """An entry of `fits` in run.json."""
@@ -151,6 +167,7 @@ class Experiment:
         job, every = self.jobs[0], [self.cells(number) for number in range(len(self.jobs))]
         return {
             **provenance.header(command, argv, job.dataset, job.plan, job.fingerprint),
+            "groups": self.runner.kinship.entry(),
             "settings": job.plan.options(every[0]),
             **self.executor.place(),
             "seconds": sum(cell.seconds or 0.0 for cells in every for cell in cells),
@@ -201,7 +218,7 @@ class Experiment:
             if fit.method == RAW or not job.plan.methods[fit.method].nested:
                 tasks += (fresh(fit, [d]) for d in wanted)
             elif wanted and (row := widest.get(fit.key)) and row.solved_d >= wanted[-1]:  # type: ignore[operator]
-                read = partial(self.store.array, row.cell.fit_id)
+                read = partial(self._stored, row.cell.fit_id, number)
                 tasks.append(Task(fit, tuple(wanted), row.cell.fit_id, (row, read)))
             elif wanted:
                 tasks.append(fresh(fit, wanted))
@@ -216,7 +233,9 @@ class Experiment:
         every = choose_scores([name for name in OUR_SCORES if name in dict(earlier)], labelled=True)
         ours = {name: score for name, score in every.items() if (name, score.version) in earlier}
         for name, score in (ours | self.jobs[number].plan.scores).items():
-            data = self.jobs[number].data()
+            # A function of the user's may know the rows by their places.
+            job, theirs = self.jobs[number], score.function not in OUR_SCORES.values()
+            data, rows = (job.given(), job.places) if theirs else (job.data(), slice(None))
             for row in self.store.table(number):
                 if row.cell.status != "ok" or row.score_versions.get(name) == score.version:
                     continue
@@ -226,8 +245,8 @@ class Experiment:
                 try:
                     given = (
                         data.X,
-                        self.embedding_of(cell, number),
-                        self.clusters_of(cell),
+                        self.embedding_of(cell, number)[rows],
+                        self.clusters_of(cell, number)[rows],
                         data.labels,
                     )
                     value = float(score.function(*(None if a is None else a.copy() for a in given)))

@@ -8,9 +8,10 @@ import numpy as np
 
 from gpubench.backends.base import Backend
 from gpubench.data.dataset import from_arrays
-from gpubench.data.scaling import rescale
 from gpubench.errors import InputError
+from gpubench.grid import order
 from gpubench.grid.cells import RAW, Cell
+from gpubench.grid.job import rescaled
 from gpubench.methods import METHOD_NAMES, get_method
 from gpubench.methods.base import Embedding, Method, Parameters
 from gpubench.methods.choice import choose_methods
@@ -19,9 +20,21 @@ from gpubench.stages.workspace import Workspace
 
 
 def embed_alone(
-    backend: Backend, X: np.ndarray, dtype: str, method: Method, given: Parameters
+    backend: Backend,
+    X: np.ndarray,
+    dtype: str,
+    method: Method,
+    given: Parameters,
+    metric: str = "euclidean",
 ) -> Embedding:
-    return method.embed(Workspace(backend, X.copy(), dtype), given)
+    return method.embed(Workspace(backend, X.copy(), dtype, metric=metric), given)
+
+
+def raw_embedding(work: Workspace) -> np.ndarray:
+    """What raw k-means clusters, in the user's units: under the Euclidean metric, the data."""
+    if work.metric == "euclidean":
+        return work.X
+    return np.ldexp(work.backend.to_host(work.flat.values), work.flat.exponent)
 
 
 def stored_fit(
@@ -42,15 +55,19 @@ def stored_fit(
 def embed_again(
     run: dict[str, Any], labels: np.ndarray | None, cell: Cell, X: Any, method: Any
 ) -> np.ndarray:
-    settings, data = run["settings"], from_arrays(X, None)
-    data = replace(data, X=rescale(data.X, settings["scale"]), labels=labels)
+    settings, metric = run["settings"], run["settings"].get("metric", "euclidean")
+    data = from_arrays(X, None, precomputed=metric == "precomputed")
+    data = replace(data, X=rescaled(data.X, settings["scale"]), labels=labels)
     if data.fingerprint() != run["data"]["fingerprint"]:
         raise InputError("X is not the data that was swept: their fingerprints differ.")
-    if cell.method == RAW:
-        return data.X
-    chosen = None if method is None else choose_methods({cell.method: method})[cell.method]
-    fit = stored_fit(cell.method, chosen, run["fits"][cell.fit_id], settings["seed"])
+    rows = order.standard_order(order.row_ranks(data.X, metric))
+    X, dtype = order.sample(data, rows, metric).X, settings["dtype"]
     backend = tuned_backend("auto" if cell.backend == "cuda" else "cpu").backend
     with backend.in_use():
-        embedding = embed_alone(backend, data.X, settings["dtype"], *fit)
-        return embedding.in_user_units(backend)[:, : cell.d]
+        if cell.method == RAW:
+            embedding = raw_embedding(Workspace(backend, X, dtype, metric=metric))
+        else:
+            chosen = None if method is None else choose_methods({cell.method: method})[cell.method]
+            fit = stored_fit(cell.method, chosen, run["fits"][cell.fit_id], settings["seed"])
+            embedding = embed_alone(backend, X, dtype, *fit, metric).in_user_units(backend)
+    return embedding[np.argsort(rows), : cell.d]

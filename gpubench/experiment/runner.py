@@ -13,11 +13,12 @@ from gpubench.backends.base import Array, Backend
 from gpubench.backends.threads import one_blas_thread, run_tasks
 from gpubench.data.dataset import Dataset
 from gpubench.errors import ImpossibleError, describe_error
-from gpubench.experiment.copies import cluster_sources, first_copies
 from gpubench.experiment.tasks import Record, Row, Task, clusters_name
 from gpubench.grid.cells import RAW, Cell
 from gpubench.grid.plan import Plan
-from gpubench.scores import agreement, graph_score
+from gpubench.scores import agreement
+from gpubench.scores.copies import NEIGHBORS, Kinship
+from gpubench.scores.graph_score import GraphScore
 from gpubench.stages import together
 from gpubench.stages.clock import STAGES, Span, squeeze
 from gpubench.stages.kmeans import Problem, cluster
@@ -54,7 +55,7 @@ def cell_seed(seed: int, cell: Cell) -> list[int]:
 
 def raw_coordinates(work: Workspace) -> Array:
     """Return the data as k-means takes it: (p, n), and centred so that the cast loses no offset."""
-    return work.backend.to_device((work.points.values - work.points.median).T, work.dtype)
+    return work.backend.to_device((work.flat.values - work.flat.median).T, work.dtype)
 
 
 def stored_coordinates(work: Workspace, embedding: np.ndarray) -> Array:
@@ -66,12 +67,13 @@ class Runner:
         self._backend, self._dataset, self._plan = backend, dataset, plan
         device = backend.describe()["device"]
         self._place = {"backend": backend.name, "device": device, "worker": worker}
-        largest_k = max(min(graph_score.NEIGHBORS, len(dataset.X) - 1), self._own_largest_k)
-        self.work = Workspace(backend, dataset.X, plan.settings.dtype, largest_k)
+        largest_k = max(min(NEIGHBORS, len(dataset.X) - 1), self._own_largest_k)
+        settings = plan.settings
+        self.work = Workspace(backend, dataset.X, settings.dtype, largest_k, settings.metric)
 
     @cached_property
-    def originals(self) -> np.ndarray:
-        return first_copies(self._dataset.X)
+    def kinship(self) -> Kinship:
+        return Kinship.of(self.work.branch(), self._dataset.groups, self._plan.clusters)
 
     def run(self, tasks: Sequence[Task]) -> list[Record]:
         """Compute some tasks of one method. A failure ends only the cells that depended on it.
@@ -82,7 +84,7 @@ class Runner:
         outside, shared = bool(method and method.version), self.work.branch()
         batch = [_Fitted(task, self._blank(task), self._workspace(outside)) for task in tasks]
         with self._attempt([]):  # each fit then meets the error itself, and reports it
-            _ = shared.points
+            _ = shared.space
             if not outside and any(task.fit.k and not task.stored for task in tasks):
                 shared.neighbors(1)
         if (
@@ -117,7 +119,9 @@ class Runner:
         """Others' code gets a copy of the data, so nothing that it does can reach another fit."""
         if not outside:
             return self.work.branch()
-        work = Workspace(self._backend, self.work.X.copy(), self.work.dtype.name)
+        work = Workspace(
+            self._backend, self.work.X.copy(), self.work.dtype.name, metric=self.work.metric
+        )
         work.clock = self.work.clock
         return work
 
@@ -148,6 +152,7 @@ class Runner:
     def _steps(self, fitted: _Fitted) -> together.Steps[None]:
         task, work = fitted.task, fitted.work
         if task.fit.method == RAW:
+            _ = work.flat  # which times itself
             with work.stage("transfer"):
                 fitted.coordinates = raw_coordinates(work)
             return
@@ -172,10 +177,10 @@ class Runner:
     def _cluster_and_score(self, batch: Sequence[_Fitted]) -> None:
         if not batch:
             return
-        plan, clock = self._plan, self.work.clock
+        plan, clock, seed = self._plan, self.work.clock, self._plan.settings.seed
         members = [(index, row) for index, one in enumerate(batch) for row in one.living()]
         problems = [
-            Problem(index, row.cell.d or self.work.p, cell_seed(plan.settings.seed, row.cell))
+            Problem(index, row.cell.d or len(batch[index].coordinates), cell_seed(seed, row.cell))
             for index, row in members
         ]
         with clock.span("kmeans") as span:
@@ -184,11 +189,12 @@ class Runner:
                 self._backend, embeddings, problems, plan.clusters, plan.settings.n_init
             )
 
-        score, sources, preparing = self._scoring
+        score, preparing = self._scoring
         narrow = np.min_scalar_type(plan.clusters)
         with clock.shares("score", len(members)) as scorings:
             for (index, row), clustering in zip(members, solved, strict=True):
-                cell, labels = row.cell, clustering.labels[sources]
+                # Equal rows share a cluster, whatever rounding or a random layout made of them.
+                cell, labels = row.cell, clustering.labels[self.kinship.equal]
                 batch[index].record.arrays[clusters_name(cell)] = labels.astype(narrow)
                 cell.graph_score = score(labels)
                 self._score_against_classes(cell, labels)
@@ -207,16 +213,15 @@ class Runner:
             cell.nmi, cell.ari = agreement.nmi(table), agreement.ari(table)
 
     @cached_property
-    def _scoring(self) -> tuple[graph_score.GraphScore, np.ndarray, list[Span]]:
-        """Return the graph score, the row whose cluster each row takes, and their cost."""
+    def _scoring(self) -> tuple[GraphScore, list[Span]]:
+        """Return the graph score and its cost."""
         work = self.work.branch()
         work.neighbors(1)
         # A search at the grid's largest k is charged to the methods that need it.
         searched = [] if self._own_largest_k else work.spans[1:]
         with work.clock.span("score") as span:
-            score = graph_score.GraphScore.of(work, self._plan.clusters)
-            sources = cluster_sources(self.originals, self._plan.clusters)
-        return score, sources, [*searched, span]
+            score = GraphScore.of(work, self._plan.clusters, self.kinship)
+        return score, [*searched, span]
 
     def _add_times(self, fitted: _Fitted) -> None:
         """Also work out what each setting would cost alone, and which parts of that are shares."""

@@ -8,30 +8,72 @@ from typing import Any
 
 import numpy as np
 
+from gpubench.backends.base import Backend
 from gpubench.data.dataset import Dataset
 from gpubench.data.scaling import refuse_dominant_column, rescale
 from gpubench.errors import InputError
+from gpubench.grid import order
 from gpubench.grid.fits import Fit
 from gpubench.grid.plan import Plan, make_plan
 from gpubench.grid.settings import Settings
 from gpubench.methods.capacity import Demand
+from gpubench.stages import metrics
+from gpubench.stages.workspace import Workspace
 
 
 @dataclass(frozen=True, eq=False)
 class Job:
-    dataset: Dataset  # already rescaled
+    dataset: Dataset  # already rescaled, and in the user's order
     plan: Plan
     rows: np.ndarray | None = None  # a sample of it, which is copied only when its turn comes
     name: str = ""  # among a command's several jobs
+    ranks: np.ndarray | None = None  # from `row_ranks`; with none, the rows are swept as they stand
 
-    def data(self) -> Dataset:
+    def given(self) -> Dataset:
         """A sample with under two classes counts as unlabelled: accuracy means nothing there."""
         if self.rows is None:
             return self.dataset
-        part = self.dataset.sample(self.rows)
+        part = order.sample(self.dataset, self.rows, self.plan.settings.metric)
         if part.labels is not None and len(np.unique(part.labels[part.labels >= 0])) < 2:
             return replace(part, labels=None)
         return part
+
+    def data(self) -> Dataset:
+        """The rows in standard order, in which everything is computed."""
+        if self.ranks is None:
+            return self.given()
+        return order.in_standard_order(self.given(), self._ranks, self.plan.settings.metric)
+
+    @cached_property
+    def order(self) -> np.ndarray:
+        """Where each row of `data()` stands in `given()`."""
+        return np.arange(self.size) if self.ranks is None else order.standard_order(self._ranks)
+
+    @cached_property
+    def places(self) -> np.ndarray:
+        """Where each row of `given()` stands in `data()`."""
+        return np.argsort(self.order)
+
+    @property
+    def positions(self) -> np.ndarray:
+        """Where each row of `data()` stands in the whole data set."""
+        return self.order if self.rows is None else self.rows[self.order]
+
+    @property
+    def dealt(self) -> np.ndarray:
+        """The same as `order`, but among equal rows it is the one whose label `data()` shows."""
+        return order.dealt_order(self.given(), self._ranks)
+
+    @cached_property
+    def _ranks(self) -> np.ndarray:
+        """A sample's are its own, so that it scores as it would in a sweep by itself."""
+        if self.rows is None and self.ranks is not None:
+            return self.ranks
+        return order.row_ranks(self.given().X, self.plan.settings.metric)
+
+    def workspace(self, backend: Backend, largest_k: int = 1) -> Workspace:
+        settings = self.plan.settings
+        return Workspace(backend, self.data().X, settings.dtype, largest_k, settings.metric)
 
     @property
     def size(self) -> int:
@@ -45,11 +87,13 @@ class Job:
         """What every cell depends on, whatever its method."""
         data, settings = self.dataset, self.plan.settings
         names = json.dumps([self.fingerprint, data.class_names, data.ids]).encode()
+        groups = b"" if data.groups is None else data.groups.tobytes()
         return {
             "data": hashlib.sha256(names + data.rows.tobytes()).hexdigest(),
+            "groups": hashlib.sha256(groups).hexdigest() if groups else None,
             "scale": settings.scale or "none",
             "clusters": self.plan.clusters,
-            **{name: getattr(settings, name) for name in ("dtype", "n_init", "seed")},
+            **{name: getattr(settings, name) for name in ("metric", "dtype", "n_init", "seed")},
         }
 
     def demand(self, fit: Fit) -> Demand:
@@ -61,11 +105,25 @@ class Job:
 
 def prepare(dataset: Dataset, settings: Settings) -> Job:
     """Rescale as asked, and resolve the grid."""
+    metric = settings.metric
     if settings.scale is None:
         refuse_dominant_column(dataset)
-    scaled = replace(dataset, X=rescale(dataset.X, settings.scale or "none"))
+    elif settings.scale != "none" and metric == "precomputed":
+        raise InputError("--scale does not apply to a matrix of distances; leave it out.")
+    scaled = replace(dataset, X=rescaled(dataset.X, settings.scale or "none"))
     if (scaled.X[0] == scaled.X).all():
         raise InputError(
             f"All rows are equal after --scale {settings.scale}; choose another scale."
         )
-    return Job(scaled, make_plan(settings, scaled))
+    metrics.check(scaled.X, metric)
+    ranks = order.row_ranks(scaled.X, metric)
+    plan = make_plan(settings, order.in_standard_order(scaled, ranks, metric))
+    return Job(scaled, plan, ranks=ranks)
+
+
+def rescaled(X: np.ndarray, scale: str) -> np.ndarray:
+    """A column's mean rounds by the order of the rows, and the last bit can break a tie."""
+    if scale != "standard":
+        return rescale(X, scale)
+    rows = np.argsort(order.value_ranks(X))
+    return rescale(X[rows], scale)[np.argsort(rows)]

@@ -11,6 +11,7 @@ from gpubench.grid.settings import Settings
 from gpubench.methods.base import Method, Parameters
 from gpubench.methods.choice import choose_methods
 from gpubench.scores.extra import Score, choose_scores
+from gpubench.stages.metrics import prepared_rows
 
 PAPER_D = (2, 3, 4, 5, 10, 20, 40, 60, 80, 100)
 
@@ -110,9 +111,8 @@ def make_plan(settings: Settings, dataset: Dataset) -> Plan:
     """`dataset` is already rescaled. The user's values are kept or refused, never changed."""
     (n, p), methods = dataset.X.shape, choose_methods(settings.method)
     swept = swept_values(settings.params, methods)
-    fits = [
-        fit for method in methods.values() for fit in fits_of(method, settings, swept, dataset.X)
-    ]
+    X = prepared_rows(dataset.X, settings.metric)
+    fits = [fit for method in methods.values() for fit in fits_of(method, settings, swept, X)]
     for option in "k", "gamma", "landmarks":
         if getattr(settings, option) and not any(option in fit.options for fit in fits):
             kernel = f" with the {settings.kernel} kernel" if "kpca" in methods else ""

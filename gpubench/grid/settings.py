@@ -12,6 +12,7 @@ from gpubench.errors import InputError
 from gpubench.grid.typed import numbers, parameter_values, whole_numbers
 from gpubench.methods import METHOD_NAMES, PAPER_METHODS
 from gpubench.methods.parameters import KERNELS, Check, number, one_of, optional, whole
+from gpubench.stages import METRICS
 
 
 def several(name: str, given: Any) -> list[Any]:
@@ -94,6 +95,13 @@ class Settings:
         None,
         "standard: each column to variance 1; unit: each row to length 1 (default: none)",
         choices=("none", "standard", "unit"),
+    )
+    metric: str = _option(
+        "euclidean",
+        None,
+        "the distance between rows; with precomputed, the data is a square matrix of distances",
+        choices=METRICS,
+        commands=("sweep", "splits"),
     )
     kernel: str = _option("rbf", None, "for kernel PCA", choices=KERNELS)
     dtype: Any = _option("float32", None, "the working precision", choices=("float32", "float64"))

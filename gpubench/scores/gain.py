@@ -47,12 +47,17 @@ def score_runs(classes: np.ndarray, runs: np.ndarray) -> dict[str, Scored]:
     }
 
 
-def gain_over(scored: Scored, baseline: Scored) -> Gain:
+def gain_over(scored: Scored, baseline: Scored, groups: np.ndarray | None = None) -> Gain:
+    """`groups` codes the rows that are not independent, which the jackknife leaves out together."""
     paired = scored.without_row - baseline.without_row
     rows = len(paired)
-    # Rows that all agree would claim certainty. So allow for one more that goes each way, as
+    codes = np.arange(rows) if groups is None else np.unique(groups, return_inverse=True)[1]
+    pulls = np.bincount(codes, paired - paired.mean()) * (rows - 1) / rows
+    count = rows**2 / (np.bincount(codes) ** 2).sum()  # of equal groups that would tell as much
+    # Groups that all agree would claim certainty. So allow for one more that goes each way, as
     # Bonett and Price (2012) do for paired proportions.
-    parts = [((rows - 1) * paired.var() + 2 / rows**2, rows - 1)]
+    freedom = max(count - 1, 1)
+    parts = [(pulls @ pulls * count / freedom + 2 / count**2, freedom)]
     for by_seed in scored.by_seed, baseline.by_seed:
         parts.append((by_seed.var(ddof=1) / len(by_seed), len(by_seed) - 1))
     variance = sum(part for part, _ in parts)

@@ -6,25 +6,30 @@ docs/choosing.md gives the evidence.
 """
 
 import numpy as np
+from scipy.sparse import csr_array
 
-from gpubench.backends.base import Backend
-from gpubench.methods import pca
-from gpubench.methods.base import Parameters
+from gpubench.backends.base import Array
+from gpubench.methods.pca import principal_components
 from gpubench.scores.agreement import entropy
-from gpubench.stages.neighbors import Neighbors, nearest_others
-from gpubench.stages.points import Points
+from gpubench.scores.copies import NEIGHBORS, Kinship, largest_set
+from gpubench.stages.graph import neighbor_matrix
+from gpubench.stages.neighbors import Neighbors, nearest_by_measuring
 from gpubench.stages.workspace import Workspace
 
-NEIGHBORS = 10
 COMPONENTS = 30
+_ENOUGH_LINKS = 3000  # with far fewer, the highest of many scores is mostly luck
+_MOST_NEIGHBORS = 50
+_FEW_VALUES = 5  # in a column, as on a scale of ratings
 
 
-def whitened_neighbors(backend: Backend, components: np.ndarray, k: int) -> np.ndarray:
-    """The second view: neighbours by angle among (n, d) principal components of equal variance."""
+def second_view(work: Workspace) -> Workspace:
+    """Angles among principal components of equal variance."""
+    count = min(COMPONENTS, work.flat.values.shape[1], work.n - 1)
+    components = work.backend.to_host(principal_components(work, work.flat, count).coordinates).T
     # The constant column keeps a sense of length, without which one or two components lose order.
-    view = np.column_stack([components / components.std(axis=0), np.ones(len(components))])
+    view = np.column_stack([components / components.std(axis=0), np.ones(work.n)])
     view /= np.linalg.norm(view, axis=1, keepdims=True)
-    return nearest_others(backend, Points.upload(backend, view), k).indices
+    return Workspace(work.backend, view, work.dtype.name)
 
 
 class GraphScore:
@@ -34,33 +39,78 @@ class GraphScore:
     """
 
     def __init__(
-        self, neighbors: Neighbors, second_view: np.ndarray | None = None, clusters: int = 2
+        self, sources: np.ndarray, targets: np.ndarray, weights: np.ndarray | None, clusters: int
     ) -> None:
-        """With no second view, or one that confirms nothing, every link counts."""
-        first = neighbors.indices
-        second = first if second_view is None else second_view
-        confirmed = (first[:, :, None] == second[:, None, :]).any(axis=2)
-        rows, places = np.nonzero(confirmed | ~confirmed.any())
-        self._sources, self._targets = rows, first[rows, places].astype(np.intp)
-        self._clusters = clusters
+        self._ends, self._weights, self._clusters = (sources, targets), weights, clusters
 
     @classmethod
-    def of(cls, work: Workspace, clusters: int) -> "GraphScore":
-        """Return the score that a sweep of this data gives its cells."""
-        k, count = min(NEIGHBORS, work.n - 1), min(COMPONENTS, work.p, work.n - 1)
-        components = work.backend.to_host(pca.fit(work, Parameters(count)).coordinates).T
-        return cls(work.neighbors(k), whitened_neighbors(work.backend, components, k), clusters)
+    def of(cls, work: Workspace, clusters: int, kinship: Kinship) -> "GraphScore":
+        """Return the score that a sweep of this data gives its cells.
+
+        Links among near-copies would reward any clusters that keep those together. So a set of
+        them is one row here, which weighs as much as all of them.
+        """
+        alike, groups = (_only_small(sets, clusters) for sets in (kinship.alike, kinship.groups))
+        rows, sizes = np.unique(alike, return_counts=True)
+        if len(rows) < work.n:
+            part = work.X[np.ix_(rows, rows)] if work.metric == "precomputed" else work.X[rows]
+            work = Workspace(work.backend, part, work.dtype.name, metric=work.metric)
+        groups = groups[rows]
+        # Fewer sets than rows would give fewer links, so each takes more, up to a cluster's size.
+        sets = len(np.unique(groups))
+        wanted = min(NEIGHBORS * len(alike), _ENOUGH_LINKS) // sets
+        most = min(max(NEIGHBORS, min(_MOST_NEIGHBORS, work.n // clusters)), work.n - 1)
+        first = _strangers(work, groups, k := min(max(NEIGHBORS, wanted), most))
+        if coarse := _is_coarse(work.X, first):
+            first = _strangers(work, groups, k := most)
+        second = _strangers(second_view(work), groups, min(k * (1 + coarse), work.n - 1))
+        shares = sizes[:, None] * sizes[first.indices] / sizes[first.indices].mean(1, keepdims=True)
+        links = _links(first, np.round(shares * 1024) / 1024)  # so that every sum is exact
+        confirmed = links.multiply(_links(second, np.ones(second.indices.shape)))
+        links = (confirmed if confirmed.sum() else links).tocoo()
+        weights = None if (links.data == 1).all() else links.data
+        return cls(rows[links.row], rows[links.col], weights, clusters)
 
     def __call__(self, clusters: np.ndarray) -> float:
         count = max(self._clusters, int(clusters.max()) + 1)
-        ends = [clusters.take(end).astype(np.int64) for end in (self._sources, self._targets)]
-        if count <= 256:  # each link counts in both directions
-            table = np.bincount(ends[0] * count + ends[1], minlength=count**2).reshape(count, count)
-            pairs = table + table.T
-            singles = pairs.sum(axis=0)
+        first, second = (clusters.take(end).astype(np.int64) for end in self._ends)
+        if count <= 256:
+            table = np.bincount(first * count + second, self._weights, count**2).reshape(count, -1)
         else:
-            singles = np.bincount(both := np.concatenate(ends))
-            pairs = np.unique(both * count + np.concatenate(ends[::-1]), return_counts=True)[1]
+            weights = np.ones(len(first)) if self._weights is None else self._weights
+            table = csr_array((weights, (first, second)), shape=(count, count))
+        table = table + table.T  # each link counts in both directions
+        singles, pairs = table.sum(axis=0), table if count <= 256 else table.data
         # Sorted, so that the same clusters under other numbers tie to the last bit.
         alone, together = entropy(np.sort(singles)), entropy(np.sort(pairs, axis=None))
         return float(np.clip((2 * alone - together) / np.log(count), 0, 1))
+
+
+def _is_coarse(X: np.ndarray, near: Neighbors) -> bool:
+    """Whether, as in yes/no data, the nearest rows are a few of many that are about as near."""
+    ties = np.isclose(near.distances[:, 1:], near.distances[:, :-1], atol=0)
+    steps = np.count_nonzero(np.diff(np.sort(X[:200], axis=0), axis=0), axis=0)
+    return bool(ties.sum() > ties.size * 2 / 3 or steps.max() < _FEW_VALUES)
+
+
+def _only_small(sets: np.ndarray, clusters: int) -> np.ndarray:
+    """Break up the sets that are large enough to be clusters."""
+    small = np.bincount(sets)[sets] <= largest_set(len(sets), clusters)
+    return np.where(small, sets, np.arange(len(sets)))
+
+
+def _strangers(work: Workspace, groups: np.ndarray, k: int) -> Neighbors:
+    """Return each row's k nearest rows of other groups. If there are too few, some are at inf."""
+    if len(np.unique(groups)) == work.n:
+        return work.neighbors(k)
+    backend, codes = work.backend, work.backend.to_device(groups)
+
+    def measure(rows: Array) -> Array:
+        distances = work.space.distances_from(backend, rows)
+        return backend.xp.where(codes[rows][:, None] == codes, np.inf, distances)
+
+    return nearest_by_measuring(backend, measure, backend.xp.arange(work.n), work.n, k)
+
+
+def _links(near: Neighbors, weights: np.ndarray) -> csr_array:
+    return neighbor_matrix(near.indices, weights * np.isfinite(near.distances), len(weights))

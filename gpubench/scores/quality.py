@@ -11,6 +11,7 @@ import numpy as np
 
 from gpubench.backends.base import Array, Backend
 from gpubench.stages.points import row_blocks
+from gpubench.stages.space import Space
 
 NEIGHBORS = 10
 
@@ -28,20 +29,22 @@ class Subject(NamedTuple):
 
 def measure_quality(
     backend: Backend,
-    data: Array,
+    space: Space,
     subjects: Sequence[Subject],
     queries: np.ndarray,
     k: int = NEIGHBORS,
 ) -> list[Quality]:
-    """Measure embeddings of the (n, p) data. From k = n / 2 up, ranks give no score."""
-    n, ranked = len(data), 2 * k < len(data)
+    """Measure embeddings of the rows of a space. From k = n / 2 up, ranks give no score."""
+    n = len(space.rows.values)
+    ranked = 2 * k < n
     totals: dict[int, np.ndarray] = {}
 
     def measure(block: slice) -> None:
         rows, found = backend.to_device(queries[block]), np.zeros((len(subjects), 7))
-        before = _View(backend, data, rows, k if ranked else 0)
+        before = _View(backend, space.distances_from(backend, rows), rows, k if ranked else 0)
         for sums, (embedding, geodesics) in zip(found, subjects, strict=True):
-            after = _View(backend, embedding, rows, k if ranked else 0)
+            apart = backend.xp.sqrt(backend.squared_distances(embedding[rows], embedding))
+            after = _View(backend, apart, rows, k if ranked else 0)
             if ranked:
                 sums[:2] = (
                     before.ranks_beyond_k(after.nearest),
@@ -67,19 +70,18 @@ def measure_quality(
 class _View:
     """All points of one space, as seen from a block of rows."""
 
-    def __init__(self, backend: Backend, points: Array, rows: Array, k: int) -> None:
+    def __init__(self, backend: Backend, distances: Array, rows: Array, k: int) -> None:
         xp = self._xp = backend.xp
-        squared = backend.squared_distances(points[rows], points)
-        self.distances = xp.sqrt(squared).astype("float64", copy=False)
+        self.distances = distances.astype("float64")
         if k:
-            squared[xp.arange(len(rows)), rows] = np.inf
-            self.nearest = backend.select_smallest(squared, k)
-            self._squared, self._ascending = squared, xp.sort(squared, axis=1)
+            distances[xp.arange(len(rows)), rows] = np.inf
+            self.nearest = backend.select_smallest(distances, k)
+            self._others, self._ascending = distances, xp.sort(distances, axis=1)
 
     def ranks_beyond_k(self, listed: Array) -> float:
         """Sum how far the (rows, k) listed points rank beyond k. Ties share their best rank."""
-        xp, (_, k), n = self._xp, listed.shape, self._squared.shape[1]
-        targets = xp.take_along_axis(self._squared, listed, axis=1)
+        xp, (_, k), n = self._xp, listed.shape, self._others.shape[1]
+        targets = xp.take_along_axis(self._others, listed, axis=1)
         # A binary search in every row at once. The last entry, the row itself, is never closer.
         closer = xp.zeros(listed.shape, "int64")
         for bit in reversed(range(n.bit_length())):

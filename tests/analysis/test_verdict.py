@@ -11,8 +11,8 @@ from sklearn.datasets import load_digits, make_blobs, make_circles
 import gpubench
 from gpubench.analysis import reruns, summary
 from gpubench.analysis.verdict import halves, reach_verdict
-from gpubench.experiment.copies import first_copies
 from gpubench.grid.cells import Cell
+from gpubench.scores.copies import Kinship, first_copies
 
 RINGS = make_circles(300, factor=0.4, noise=0.04, random_state=0)
 
@@ -23,13 +23,17 @@ def sweep(X, y, **options):
     return result
 
 
+def kinship_of(copies, groups=None):
+    return Kinship(copies, copies, copies if groups is None else groups)
+
+
 def verdict_of(classes, swept, fresh=None):
     """Judge made-up clusters: one array a method, raw first. Reruns repeat `fresh`, or these."""
     cells = [Cell(method, d=None if method == "raw" else 2, graph_score=0.0) for method in swept]
     return reach_verdict(
         cells,
         classes,
-        np.arange(len(classes)),
+        kinship_of(np.arange(len(classes))),
         lambda cell: swept[cell.method],
         lambda chosen: [np.tile((fresh or swept)[cell.method], (8, 1)) for cell in chosen],
         seed=0,
@@ -60,7 +64,7 @@ def test_shuffled_unbalanced_labels_seldom_help(monkeypatch):
     classes = np.repeat(np.arange(5), [190, 50, 30, 20, 10])
 
     def spy(*given):
-        cells, _, originals, clusters_of, rerun, _ = given
+        cells, _, kinship, clusters_of, rerun, _ = given
         living = [cell for cell in cells if cell.status == "ok"]
         swept = {cell.key: clusters_of(cell) for cell in living}
         fresh = cache(lambda key: rerun([next(cell for cell in living if cell.key == key)])[0])
@@ -68,7 +72,7 @@ def test_shuffled_unbalanced_labels_seldom_help(monkeypatch):
             verdict = reach_verdict(
                 cells,
                 np.random.default_rng(seed).permutation(classes),
-                originals,
+                kinship,
                 lambda cell: swept[cell.key],
                 lambda chosen: [fresh(cell.key) for cell in chosen],
                 seed,
@@ -86,7 +90,7 @@ def test_shuffled_unbalanced_labels_seldom_help(monkeypatch):
 def test_the_rows_that_choose_a_cell_do_not_vouch_for_it():
     random = np.random.default_rng(0)
     classes, raw, lucky = random.integers(0, 2, (3, 1000))
-    choosing, _ = halves(classes, np.arange(1000), seed=0)
+    choosing, _ = halves(classes, kinship_of(np.arange(1000)), seed=0)
     lucky[choosing] = classes[choosing]
     verdict = verdict_of(classes, {"raw": raw, "lle": raw, "isomap": lucky})
     assert (verdict.comparisons[0].cell.method, verdict.word) == ("isomap", "no clear difference")
@@ -112,10 +116,18 @@ def test_reruns_use_new_seeds_and_the_sweeps_restarts(monkeypatch):
 @given(st.lists(st.tuples(st.integers(0, 40), st.integers(-1, 3)), min_size=1), st.integers(0, 99))
 def test_halves_hold_each_distinct_labelled_row_once(rows, seed):
     values, classes = np.array(rows).T
-    first, second = halves(classes, first_copies(values[:, None] * 1.0), seed)
+    first, second = halves(classes, kinship_of(first_copies(values[:, None] * 1.0)), seed)
     assert sorted(values[np.r_[first, second]]) == sorted(set(values[classes >= 0]))
     sizes = [np.bincount(classes[half], minlength=4) for half in (first, second)]
     assert np.abs(sizes[0] - sizes[1]).max() <= 1
+
+
+@given(st.lists(st.tuples(st.integers(0, 9), st.integers(0, 3)), min_size=1), st.integers(0, 99))
+def test_halves_hold_all_rows_of_named_groups_and_part_none(rows, seed):
+    groups, classes = np.array(rows).T
+    first, second = halves(classes, kinship_of(np.arange(len(rows)), groups), seed)
+    assert sorted(np.r_[first, second]) == list(range(len(rows)))
+    assert not set(groups[first]) & set(groups[second])
 
 
 def test_zero_equals_minus_zero():

@@ -10,13 +10,14 @@ from sklearn.manifold import trustworthiness
 
 from gpubench.backends.cpu.backend import CpuBackend
 from gpubench.scores.quality import Subject, measure_quality
+from gpubench.stages.space import Space
 
 
 def measure(backend, X, Y, k=10, queries=None, geodesics=None):
     paths = None if geodesics is None else backend.to_device(geodesics)
     subject = Subject(backend.to_device(Y), paths)
     queries = np.arange(len(X)) if queries is None else queries
-    return measure_quality(backend, backend.to_device(X), [subject], queries, k)[0]
+    return measure_quality(backend, Space.upload(backend, X, "euclidean"), [subject], queries, k)[0]
 
 
 def unexplained(before, after):

@@ -104,7 +104,18 @@ def test_a_rare_class_and_blank_labels_are_named_as_text(capsys):
 
 def test_many_halves_with_no_labels_and_no_unseen_row():
     np.savez("data.npz", X=np.tile(X[:3], (30, 1)))
-    assert splits("--clusters", "2", "--repeats", "10", grid=["--method", "pca", "--d", "1"]) == 0
+    assert (
+        splits(
+            "--clusters",
+            "2",
+            "--repeats",
+            "10",
+            "--fraction",
+            "0.7",
+            grid=["--method", "pca", "--d", "1"],
+        )
+        == 0
+    )
     assert saved()["answer"].startswith("No answer")
 
 

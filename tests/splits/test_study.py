@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.spatial.distance import pdist, squareform
 from sklearn.datasets import make_circles
 from sklearn.decomposition import PCA, KernelPCA
 from sklearn.manifold import Isomap, LocallyLinearEmbedding
@@ -34,7 +35,13 @@ def job(X, y=None, **options):
 def split(full, sampling, backend=None):
     executor = Executor(Choice(backend or CpuBackend(), "a test"))
     with temporary_store() as store:
-        return run_splits(Experiment(sampling.jobs(full), executor, store), sampling, None)
+        return run_splits(
+            Experiment(sampling.jobs(full, executor.backend), executor, store), sampling, None
+        )
+
+
+def drawn(full, sampling):
+    return [half.rows for half in sampling.jobs(full, CpuBackend())[1:]]
 
 
 def picks(result):
@@ -61,7 +68,13 @@ def test_unseen_rows_take_the_centre_that_scikit_learn_gives_them(cell, referenc
     backend = CpuBackend()
     backend.block_bytes = 8 * 100 * 7  # blocks of 7 rows
     whole = job(
-        tumours()[:200], method="all", k=8, gamma=0.02, d=(3, 6), clusters=4, dtype="float64"
+        tumours()[:200],
+        method="isomap,lle,kpca,pca",
+        k=8,
+        gamma=0.02,
+        d=(3, 6),
+        clusters=4,
+        dtype="float64",
     )
     clusters = np.array([0, 1, 3])[half[:, :3].argmax(axis=1)]  # cluster 2 is empty
     expected = (
@@ -81,7 +94,7 @@ def test_unseen_rows_take_the_centre_that_scikit_learn_gives_them(cell, referenc
 def test_a_half_is_swept_with_the_scaling_and_gammas_of_the_full_data():
     data = X * [1, 10, 100, 1, 1]
     full, sampling = job(data, Y, method="kpca", d=2, scale="standard"), Sampling(2, 0.4)
-    result, (first, rows) = split(full, sampling), sampling.draw(data, full.plan)
+    result, (first, rows) = split(full, sampling), drawn(full, sampling)
     assert len(rows) == len(set(rows)) == 32
     assert set(rows) != set(first)
     gammas = [cell.gamma for cell in result.full[1:]]
@@ -121,10 +134,31 @@ def test_a_default_too_large_for_a_half_is_skipped_and_not_changed():
 def test_a_copy_of_a_row_of_the_half_is_not_unseen():
     data = np.vstack([X, X[:40]])
     full = job(data, clusters=3, **SMALL)
-    seen = {tuple(row) for row in data[Sampling(1).draw(data, full.plan)[0]]}
+    seen = {tuple(row) for row in data[drawn(full, Sampling(1))[0]]}
     run = split(full, Sampling(1)).run
     assert run["unseen_rows"] == [sum(tuple(row) not in seen for row in data)]
-    assert "not scored as unseen" in run["notes"][0]
+
+
+@pytest.mark.parametrize("named", [False, True])
+def test_no_group_is_on_both_sides_of_a_split(named):
+    groups = np.arange(80).repeat(3)
+    data = X[groups] + np.random.default_rng(0).normal(size=(240, 5)) * (1 if named else 1e-3)
+    full = prepare(
+        from_arrays(data, groups=groups if named else None), Settings(clusters=3, **SMALL)
+    )
+    sampling = Sampling(2, 121 / 240)
+    assert [len(set(groups[rows])) for rows in drawn(full, sampling)] == [41, 41]
+    run = split(full, sampling).run
+    assert (run["unseen_rows"], run["groups"]["count"]) == ([117, 117], 80)
+    assert "Up to 2 of the 119 rows" in run["notes"][0]
+
+
+def test_a_matrix_of_distances_carries_over_as_its_vectors_do():
+    options = SMALL | {"dtype": "float64"}
+    matrix = from_arrays(squareform(pdist(X)), Y, precomputed=True)
+    jobs = job(X, Y, **options), prepare(matrix, Settings(metric="precomputed", **options))
+    vectors, distances = (split(one, Sampling(2)).run["outcomes"] for one in jobs)
+    assert vectors == distances
 
 
 def test_the_cuda_code_gives_the_same_choices(cuda):

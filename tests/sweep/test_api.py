@@ -204,7 +204,7 @@ def test_too_many_rows_are_refused_before_any_work(device):
         (X, {"gamma": float("nan")}, "gamma is nan"),
         (X, {"clusters": 151}, "151 clusters is more than the 150 rows"),
         (X, {"clusters": None}, "no labels, so give the number of clusters"),
-        (X, {"method": "tsne"}, "'tsne'; choose one of isomap"),
+        (X, {"method": "tsnee"}, "'tsnee'; choose one of isomap"),
         (X, {"method": "pca", "k": 5}, "k does not apply to pca"),
         (X, {"method": "kpca", "kernel": "linear", "gamma": 1}, "gamma does not apply"),
         (X, {"geodesics": "a-star", "backend": "cpu"}, "choose one of auto, floyd-warshall"),
@@ -226,4 +226,7 @@ def test_bad_arguments_are_refused_with_their_values(data, options, message):
 
 def test_two_rows_are_enough():
     result = gpubench.sweep([[0.0], [1.0]], [0, 1], method="all", k=1, d=1)
-    assert {(cell.status, cell.accuracy) for cell in result.cells} == {("ok", 1.0)}
+    assert {(cell.status, cell.accuracy) for cell in result.cells} == {
+        ("ok", 1.0),
+        ("skipped", None),
+    }

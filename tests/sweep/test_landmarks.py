@@ -10,6 +10,7 @@ import gpubench
 from gpubench.backends import threads
 from gpubench.backends.cpu.backend import CpuBackend
 from gpubench.cli.main import main
+from gpubench.grid.order import row_ranks, standard_order
 from tests.references import blobs
 
 X, Y = blobs(300, 6, 4, apart=1.5)
@@ -42,8 +43,9 @@ def test_the_printed_line_rebuilds_a_landmark_sweep(method):
 
 def test_the_embedding_is_the_estimators():
     result = gpubench.sweep(X, Y, method="isomap", k=8, d=3, landmarks=40, dtype="float64")
-    fitted = gpubench.Isomap(n_neighbors=8, n_components=3, n_landmarks=40).fit_transform(X)
-    assert np.abs(result.embedding - fitted).max() < 1e-9
+    rows = standard_order(row_ranks(X, "euclidean"))
+    fitted = gpubench.Isomap(n_neighbors=8, n_components=3, n_landmarks=40).fit_transform(X[rows])
+    assert np.abs(result.embedding[rows] - fitted).max() < 1e-9
 
 
 def test_no_step_holds_an_n_by_n_matrix(monkeypatch):

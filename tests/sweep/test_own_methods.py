@@ -21,6 +21,7 @@ from sklearn.random_projection import GaussianRandomProjection
 import gpubench
 from gpubench.cli.main import main
 from gpubench.experiment.results import load_splits
+from gpubench.grid.order import row_ranks, standard_order
 from gpubench.grid.typed import parameter_values
 from gpubench.timing.results import load as load_comparison
 from tests.references import assert_close_up_to_sign, blobs
@@ -181,9 +182,7 @@ def test_an_installed_package_registers_a_method(monkeypatch, tmp_path):
     (tmp_path / "theirs-1.0.dist-info/entry_points.txt").write_text(entry)
     monkeypatch.syspath_prepend(tmp_path)
     assert gpubench.sweep(X, Y, method="projection", d=2, **QUICK).cell("projection", d=2).ari > 0
-    with pytest.raises(
-        gpubench.InputError, match="spectral, projection, all, or give module:Class"
-    ):
+    with pytest.raises(gpubench.InputError, match="tsne, projection, all, or give module:Class"):
         gpubench.sweep(X, Y, method="projectoin")
 
 
@@ -279,12 +278,13 @@ def test_scores_add_columns_and_cannot_change_what_others_see():
     result = gpubench.sweep(
         X, Y, method="pca", d=[2, 4], score=[spread, "knn", "silhouette"], **QUICK
     )
+    rows = standard_order(row_ranks(X, "euclidean"))
     folds = StratifiedKFold(5, shuffle=True, random_state=0)
     for cell in result.cells:
         embedding = result.embedding_of(cell, X)
         assert cell.spread == embedding.std()
         assert cell.knn == pytest.approx(
-            cross_val_score(KNeighborsClassifier(), embedding, Y, cv=folds).mean()
+            cross_val_score(KNeighborsClassifier(), embedding[rows], Y[rows], cv=folds).mean()
         )
         assert cell.silhouette == pytest.approx(
             silhouette_score(embedding, result.clusters_of(cell))

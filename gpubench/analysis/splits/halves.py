@@ -7,10 +7,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from gpubench.backends.base import Backend
 from gpubench.errors import InputError
 from gpubench.grid.cells import Cell
 from gpubench.grid.job import Job
 from gpubench.grid.plan import Plan
+from gpubench.scores.copies import Kinship
 
 MOST_REPEATS = 100
 
@@ -28,19 +30,29 @@ class Sampling:
                 f"--fraction is {self.fraction:g}; it must be above 0 and below 1, such as 0.5."
             )
 
-    def jobs(self, full: Job) -> list[Job]:
+    def jobs(self, full: Job, backend: Backend) -> list[Job]:
         """Return the full data's job, and then each half's."""
-        halves = self.draw(full.dataset.X, full.plan)
+        data, plan = full.data(), full.plan
+        with backend.in_use():
+            kinship = Kinship.of(full.workspace(backend), data.groups, plan.clusters)
+        halves = np.sort(full.dealt[self.draw(kinship, plan)])
         try:
-            plan = full.plan.for_rows(halves.shape[1], "a half of {:,} rows")
+            plan = plan.for_rows(halves.shape[1], "a half of {:,} rows")
         except InputError as error:
             raise InputError(f"{error} Give a smaller one, or a larger --fraction.") from error
-        named = (Job(full.dataset, plan, rows, f"half {n}") for n, rows in enumerate(halves, 1))
+        named = (
+            replace(full, plan=plan, rows=rows, name=f"half {n}")
+            for n, rows in enumerate(halves, 1)
+        )
         return [replace(full, name="full"), *named]
 
-    def draw(self, X: np.ndarray, plan: Plan) -> np.ndarray:
-        """Return (repeats, rows) positions in X. Labels play no part, so none reaches a pick."""
-        n, size = len(X), round(self.fraction * len(X))
+    def draw(self, kinship: Kinship, plan: Plan) -> np.ndarray:
+        """Return (repeats, rows) positions, group after group.
+
+        Labels play no part, so none reaches a pick.
+        """
+        n = len(kinship.groups)
+        size = round(self.fraction * n)
         if min(size, n - size) < plan.clusters:
             remedy = "a fraction nearer 0.5" if n >= 2 * plan.clusters else "fewer --clusters"
             raise InputError(
@@ -50,9 +62,10 @@ class Sampling:
             )
         numbers = range(1, self.repeats + 1)
         generators = (np.random.default_rng([plan.settings.seed, number]) for number in numbers)
-        halves = np.sort([generator.permutation(n)[:size] for generator in generators])
+        turns = [generator.permutation(n)[kinship.groups] for generator in generators]
+        halves = np.argsort(turns, kind="stable")[:, :size]
         for number, rows in enumerate(halves, 1):
-            if (X[rows] == X[rows[0]]).all():
+            if (kinship.equal[rows] == kinship.equal[rows[0]]).all():
                 raise InputError(
                     f"All {size:,} rows of half {number} are equal, so there is nothing to embed. "
                     "Give a larger --fraction, or drop the repeated rows."

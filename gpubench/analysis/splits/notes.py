@@ -41,8 +41,8 @@ def _about_copies(n: int, halves: np.ndarray, unseen: list[np.ndarray]) -> Itera
     left_out = n - halves.shape[1]
     if copies := left_out - min(map(len, unseen)):
         yield (
-            f"Up to {copies:,} of the {left_out:,} rows outside a half equal a row inside it, and "
-            "are not scored as unseen."
+            f"Up to {copies:,} of the {left_out:,} rows outside a half are copies of a row inside "
+            "it or share its group, and are not scored as unseen."
         )
 
 

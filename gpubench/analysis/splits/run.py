@@ -12,9 +12,8 @@ from gpubench.analysis.splits.choices import Scores, choices
 from gpubench.analysis.splits.halves import Sampling, on_full_grid
 from gpubench.analysis.splits.stability import stability
 from gpubench.analysis.splits.transform import Transform, unseen_rows
-from gpubench.analysis.verdict import FEWEST_ROWS, too_few_labels
+from gpubench.analysis.verdict import too_few_labels
 from gpubench.experiment import provenance
-from gpubench.experiment.copies import first_copies
 from gpubench.experiment.folder import Folder
 from gpubench.experiment.loop import Experiment
 from gpubench.experiment.results import SplitsResult, load_splits
@@ -35,8 +34,9 @@ def run_splits(
         request = [provenance.analysis_digest(), keep_mb]
         if folder and folder.published and store.fact("concluded") == request:
             return load_splits(folder.path)
-        full, originals = experiment.cells(), first_copies(dataset.X)
-        unseen = [unseen_rows(originals, half) for half in rows]
+        full, kinship = experiment.cells(), experiment.runner.kinship
+        dealt = full_job.dealt
+        unseen = [dealt[unseen_rows(kinship, np.isin(dealt, half))] for half in rows]
         halves, chosen = [], []
         for number, others in enumerate(unseen, 1):
             halves.append(on_full_grid(experiment.cells(number), full, rows.shape[1]))
@@ -45,11 +45,10 @@ def run_splits(
 
     header, outcomes = experiment.header("splits", argv), answer.outcomes(chosen)
     sentence = answer.sentence(outcomes, score)
-    if score == "accuracy" and dataset.labels is not None:
-        labelled = len(np.unique(originals[dataset.labels >= 0]))
-        if labelled < FEWEST_ROWS:
-            outcomes = [outcome | {"carries_over": None} for outcome in outcomes]
-            sentence = f"No answer: {too_few_labels(labelled)}."
+    labels = full_job.data().labels if score == "accuracy" else None
+    if labels is not None and (reason := too_few_labels(labels, kinship)):
+        outcomes = [outcome | {"carries_over": None} for outcome in outcomes]
+        sentence = f"No answer: {reason}."
     run = header | {
         "settings": header["settings"] | asdict(sampling),
         "embeddings": store.trim([], keep_mb * 10**6),
@@ -85,7 +84,9 @@ def _choices(
         name = f"unseen {clusters_name(cell)} {provenance.analysis_digest()}"
         if not (scores := experiment.store.fact(name)):
             with experiment.executor.backend.in_use():  # it tells a lost device from other errors
-                scores = transform.scores(transform.assign(cell, experiment.clusters_of(cell)))
+                scores = transform.scores(
+                    transform.assign(cell, experiment.clusters_of(cell, number))
+                )
             experiment.store.note(name, scores)
         return scores
 

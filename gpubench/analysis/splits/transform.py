@@ -10,15 +10,15 @@ from gpubench.backends.base import Array
 from gpubench.experiment.loop import Experiment
 from gpubench.grid.cells import RAW, Cell
 from gpubench.scores import agreement
+from gpubench.scores.copies import Kinship
 from gpubench.scores.graph_score import GraphScore
-from gpubench.stages.neighbors import nearest
-from gpubench.stages.points import Points, row_blocks
-from gpubench.stages.workspace import Workspace
+from gpubench.stages.points import row_blocks
 
 
-def unseen_rows(originals: np.ndarray, half: np.ndarray) -> np.ndarray:
-    """Return the other rows, given each row's first copy. A copy of a row of the half was seen."""
-    return np.flatnonzero(~np.isin(originals, originals[half]))
+def unseen_rows(kinship: Kinship, half: np.ndarray) -> np.ndarray:
+    """Return the rows that neither share a group with a row of the half nor are its copies."""
+    seen = [np.isin(sets, sets[half]) for sets in (kinship.groups, kinship.alike)]
+    return np.flatnonzero(~np.any(seen, axis=0))
 
 
 class Transform:
@@ -26,14 +26,14 @@ class Transform:
 
     def __init__(self, experiment: Experiment, number: int, rows: np.ndarray) -> None:
         self._experiment, self._number, self._job = experiment, number, experiment.jobs[number]
-        self._backend, self._dataset = (
-            experiment.executor.backend,
-            replace(self._job, rows=rows).data(),
-        )
+        self._backend, self._unseen = experiment.executor.backend, replace(self._job, rows=rows)
+        self._dataset = self._unseen.data()
 
     def assign(self, cell: Cell, clusters: np.ndarray) -> np.ndarray:
         """Embed the rows as `cell` would, and give each the nearest centre of its `clusters`."""
         backend, X, names = self._backend, self._dataset.X, np.unique(clusters)
+        if self._job.plan.settings.metric == "precomputed":  # their distances to the half's rows
+            X = self._job.dataset.X[np.ix_(self._unseen.positions, self._job.positions)]
         trained, embed = self._fit(cell)
         means = [trained[clusters == name].mean(axis=0, dtype=float) for name in names]
         centres = backend.to_device(np.array(means))
@@ -59,17 +59,17 @@ class Transform:
 
         The fit is made again, since keeping every extension would keep an n x n matrix for each.
         """
-        backend = self._backend
-        points = Points.upload(backend, self._job.data().X)
+        backend, work = self._backend, self._job.workspace(self._backend)
         if cell.method == RAW:
-            centred = backend.to_host(points.values - points.median)
-            return centred, lambda X: points.like(backend, X) - points.median
+            flat = work.flat
+            centred = backend.to_host(flat.values - flat.median)
+            return centred, lambda X: flat.like(backend, X) - flat.median
         embedding = self._experiment.refit(cell, self._number)
         coordinates = embedding.coordinates[: cell.d].T
 
         def like_nearest(X: np.ndarray) -> Array:
             """For a method with no `transform`."""
-            twins = nearest(backend, points, points.like(backend, X), 1).indices[:, 0]
+            twins = work.space.nearest(backend, X, 1).indices[:, 0]
             return coordinates[backend.to_device(twins)]
 
         if embedding.extension is None:
@@ -79,7 +79,5 @@ class Transform:
 
     @cached_property
     def _graph_score(self) -> GraphScore:
-        plan = self._job.plan
-        return GraphScore.of(
-            Workspace(self._backend, self._dataset.X, plan.settings.dtype), plan.clusters
-        )
+        work, clusters = self._unseen.workspace(self._backend), self._job.plan.clusters
+        return GraphScore.of(work, clusters, Kinship.of(work, self._dataset.groups, clusters))

@@ -1,0 +1,135 @@
+"""Rows that are no independent evidence: copies, near-copies, and the groups that the user names.
+
+A set of rows is known by its first row, so each array here gives every row the number of one.
+docs/choosing.md has the reasons for the rule.
+"""
+
+import hashlib
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from gpubench.stages import ANGULAR_METRICS
+from gpubench.stages.graph import neighbor_matrix
+from gpubench.stages.neighbors import Neighbors
+from gpubench.stages.points import row_blocks
+from gpubench.stages.workspace import Workspace
+
+NEIGHBORS = 10
+GAP = 3  # near-copies are at least this many times closer than other rows
+_FALSE_ALARMS = 0.01  # expected in a whole data set, for each size of set
+
+
+class Kinship(NamedTuple):
+    equal: np.ndarray  # rows of the same values
+    alike: np.ndarray  # those, and near-copies
+    groups: np.ndarray  # the user's, or else `alike`
+
+    @classmethod
+    def of(cls, work: Workspace, named: np.ndarray | None, clusters: int) -> "Kinship":
+        """Naming a group of its own for each row turns the search for near-copies off."""
+        equal, rows = first_copies(work.X), np.arange(work.n)
+        groups = None if named is None else first_of_each(named)
+        search = groups is None or (groups != rows).any()
+        alike = near_copies(work, equal, largest_set(work.n, clusters)) if search else equal
+        return cls(equal, alike, alike if groups is None else groups)
+
+    @property
+    def named(self) -> bool:
+        return self.groups is not self.alike
+
+    def entry(self) -> dict[str, Any] | None:
+        """For run.json. Exact copies alone are not worth a word."""
+        found = not self.named and (self.alike != self.equal).any()
+        sizes = np.bincount(self.groups)
+        if not (found or (self.named and sizes.max() > 1)):
+            return None
+        sizes = sizes[sizes > found]
+        rows, count = int(sizes.sum()), len(sizes)
+        sets = f"{count:,} group{'s' * (count > 1)}"
+        sentence = (
+            f"{rows:,} of the {len(self.groups):,} rows are near-copies, in {sets} of up to "
+            f"{sizes.max():,}. Each group counts as one piece of evidence. Name the true groups "
+            "with --groups, or give --groups none if the rows are independent."
+            if found
+            else f"The rows fall in {sets}, and only whole groups count as independent evidence."
+        )
+        return {"found": bool(found), "count": count, "rows": rows, "sentence": sentence}
+
+
+def largest_set(n: int, clusters: int) -> int:
+    """Half of a mean cluster. A larger set of close rows may be a cluster itself."""
+    return n // (2 * clusters)
+
+
+def first_of_each(codes: np.ndarray) -> np.ndarray:
+    """Return, for each row, the position of the first row with its code."""
+    _, first, place = np.unique(codes, return_index=True, return_inverse=True)
+    return first[place]
+
+
+def first_copies(X: np.ndarray) -> np.ndarray:
+    """Return, for each row, the position of the first row that equals it."""
+    seen: dict[bytes, int] = {}
+    # Digests, so that the data is not held twice. Adding 0 turns -0 into 0.
+    digests = (hashlib.sha256(row + 0.0).digest() for row in X)
+    return np.array([seen.setdefault(digest, row) for row, digest in enumerate(digests)])
+
+
+def near_copies(work: Workspace, equal: np.ndarray, largest: int) -> np.ndarray:
+    """A row's near-copies are those of its nearest rows that lie before a wide gap."""
+    if largest < 2 or work.n < 3:
+        return equal
+    near = work.neighbors(min(NEIGHBORS, work.n - 1))
+    # Among rows that are scattered at random, in any dimension, these are exponential variables.
+    steps = _log_steps(near.distances) * np.arange(1, near.distances.shape[1])
+    usual = np.median(steps[np.isfinite(steps)]) / np.log(2) if np.isfinite(steps).any() else 0
+    unlikely = usual * np.log(work.n / _FALSE_ALARMS)
+    wide = GAP**2 if work.metric in ANGULAR_METRICS else GAP  # those distances are squares
+
+    def find(reach: float) -> tuple[np.ndarray, float]:
+        """Return the sets within this reach of a row, and the median distance between sets."""
+        links, apart = [np.array([np.arange(work.n), equal])], np.zeros(work.n)
+        for rows, (indices, distances) in _neighbourhoods(work, near, largest):
+            steps, counts = _log_steps(distances), np.arange(1, distances.shape[1])
+            gap = (steps > np.log(wide)) & (steps * counts > unlikely)
+            before = (counts * (gap & (counts < largest) & (distances[:, :-1] < reach))).max(axis=1)
+            row, place = np.nonzero(np.arange(indices.shape[1]) < before[:, None])
+            links.append(np.array([rows[row], indices[row, place]]))
+            np.maximum.at(apart, rows, distances[np.arange(len(rows)), before])
+        ends = np.hstack(links)
+        graph = coo_array((np.ones(ends.shape[1]), ends), shape=(work.n, work.n))
+        sets = first_of_each(connected_components(graph, directed=False)[1])
+        np.maximum.at(apart, sets, apart)
+        return sets, np.median(apart[np.unique(sets)])
+
+    sets, spacing = find(np.inf)
+    # A small class may be as isolated, but its rows are spaced as those of other classes are.
+    return equal if (sets == equal).all() else find(spacing / wide)[0]
+
+
+def _neighbourhoods(
+    work: Workspace, near: Neighbors, largest: int
+) -> Iterator[tuple[np.ndarray, Neighbors]]:
+    """Every row's neighbours, and then longer lists for a row of each set that those stay in."""
+    yield np.arange(work.n), near
+    backend, links = work.backend, neighbor_matrix(*near, work.n)
+    sets = connected_components(links, connection="strong")[1]
+    leaky = np.bincount(sets, (sets[near.indices] != sets[:, None]).any(axis=1))
+    _, first, sizes = np.unique(sets, return_index=True, return_counts=True)
+    closed = (leaky == 0) & (sizes <= largest)
+    for block in row_blocks(backend, closed.sum(), 8 * work.n):
+        rows, count = first[closed][block], min(largest, 4 * sizes[closed].max())
+        distances = work.space.distances_from(backend, rows)
+        indices = backend.select_smallest(distances, int(count) + 1)
+        found = backend.fetch(indices, backend.xp.take_along_axis(distances, indices, axis=1))
+        # The first is the row itself, or one that equals it.
+        yield rows, Neighbors(*(part[:, 1:] for part in found))
+
+
+def _log_steps(distances: np.ndarray) -> np.ndarray:
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.diff(np.log(distances), axis=1)
