@@ -6,16 +6,19 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from gpubench.api import sweep
     from gpubench.errors import DeviceError, InputError
-    from gpubench.estimators import Isomap, KernelPCA, LocallyLinearEmbedding
+    from gpubench.estimators import Isomap, KernelPCA, LocallyLinearEmbedding, SpectralEmbedding
+    from gpubench.estimators.umap import UMAP
     from gpubench.experiment.results import SweepResult, load
 
 __version__ = "0.1.0"
 __all__ = [
+    "UMAP",
     "DeviceError",
     "InputError",
     "Isomap",
     "KernelPCA",
     "LocallyLinearEmbedding",
+    "SpectralEmbedding",
     "SweepResult",
     "load",
     "sweep",
@@ -28,7 +31,9 @@ _HOMES = {
     "Isomap": "estimators",
     "KernelPCA": "estimators",
     "LocallyLinearEmbedding": "estimators",
+    "SpectralEmbedding": "estimators",
     "SweepResult": "experiment.results",
+    "UMAP": "estimators.umap",
     "load": "experiment.results",
     "sweep": "api",
 }

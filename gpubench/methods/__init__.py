@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from importlib import import_module
-from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -21,7 +20,6 @@ METHOD_NAMES = (
     "umap",
     "tsne",
 )
-METHOD_NAMES = tuple(name for name in METHOD_NAMES if find_spec(f"{__name__}.{name}"))  # type: ignore[assignment]
 PAPER_METHODS = ("isomap", "lle", "kpca")
 
 

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from gpubench.backends.base import Array
+from gpubench.data.dataset import Dataset
 from gpubench.experiment.loop import Experiment
 from gpubench.grid.cells import RAW, Cell
 from gpubench.scores import agreement
@@ -27,7 +28,10 @@ class Transform:
     def __init__(self, experiment: Experiment, number: int, rows: np.ndarray) -> None:
         self._experiment, self._number, self._job = experiment, number, experiment.jobs[number]
         self._backend, self._unseen = experiment.executor.backend, replace(self._job, rows=rows)
-        self._dataset = self._unseen.data()
+
+    @cached_property
+    def _dataset(self) -> Dataset:
+        return self._unseen.data()
 
     def assign(self, cell: Cell, clusters: np.ndarray) -> np.ndarray:
         """Embed the rows as `cell` would, and give each the nearest centre of its `clusters`."""
