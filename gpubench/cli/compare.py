@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
     from gpubench.timing.job import CompareJob
 
-ENGINES = ("cpu", "cuda", "sklearn", "cuml")
+ENGINES = ("cpu", "cuda", "sklearn", "cuml", "umap-learn")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -95,11 +95,15 @@ def _job(args: argparse.Namespace, console: "Console") -> "CompareJob":
     }
     gpu = any(name in GPU_ENGINES and not isinstance(one, Absent) for name, one in engines.items())
     policy = Policy(args.budget, patience=args.budget / 20)
-    return CompareJob(Cases(data, settings, args.n, gpu), engines, policy)
+    job = CompareJob(Cases(data, settings, args.n, gpu), engines, policy)
+    if not job.engines:
+        raise InputError("The engine umap-learn has only UMAP; add --method umap.")
+    return job
 
 
 def _engines(text: str) -> tuple[str, ...]:
     names = [name.strip().lower() for name in text.split(",")]
+    names = ["umap-learn" if name == "umap" else name for name in names]  # as it is imported
     for name in names:
         if name not in ENGINES:
             raise argparse.ArgumentTypeError(f"{name!r} is not one of {', '.join(ENGINES)}")

@@ -27,10 +27,11 @@ def print_plan(job: CompareJob, console: Console) -> None:
             console.print(plain(f"Engine {name} is left out: {facts['reason']}"))
     case, data = job.largest, job.cases.dataset
     gamma = f", gamma={case.gamma:.3g}" if case.gamma else ""
+    own = "; ".join(str(case.fit(name).cell(fit["d"])) for name, fit in case.own_fits().items())
     sentence = (
         f"Timing {data.source} at n = {', '.join(map(str, job.cases.sizes))} in "
-        f"{case.plan.settings.dtype}: single fits at k={case.k}{gamma}, d={case.d}, and a sweep "
-        f"of {case.plan.cell_count():,} cells."
+        f"{case.plan.settings.dtype}: single fits at k={case.k}{gamma}, d={case.d}"
+        f"{own and f' (but {own})'}, and a sweep of {case.plan.cell_count():,} cells."
     )
     console.print(plain(" ".join([sentence, *job.cases.notes])))
 

@@ -8,7 +8,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from gpubench.backends.choice import host_backend
+from gpubench.scores import quality
+
 _TIED_SHARE = 1e-3  # eigenvalues this close, as a share of their size, are one eigenspace
+_QUERIES = 1000  # rows from which a layout is judged
 
 
 class Spectrum(NamedTuple):
@@ -91,6 +95,22 @@ def embedding_error(embedding: np.ndarray, d: int, reference: Spectrum) -> float
         rotation[index, tied] = np.linalg.lstsq(axes[:, tied], column)[0]
         misfits[index] = np.linalg.norm(column - axes @ rotation[index]) / lengths[own]
     return max(_worst(misfits), _worst(np.abs(rotation @ rotation.T - np.eye(count))))
+
+
+def layout_error(X: np.ndarray, layout: np.ndarray, reference: np.ndarray) -> float:
+    """No two seeds put rows in the same places, so compare how well each layout keeps neighbours."""
+    if layout.shape != reference.shape or not np.isfinite(layout).all():
+        return np.inf
+    n, subjects = (
+        len(X),
+        [quality.Subject(one.astype(np.float64, order="C")) for one in (layout, reference)],
+    )
+    queries, k = (
+        np.random.default_rng(0).permutation(n)[:_QUERIES],
+        min(quality.NEIGHBORS, (n - 1) // 2),
+    )
+    both = quality.measure_quality(host_backend(), X, subjects, queries, k)
+    return _worst(np.ptp(np.array([(one.trustworthiness, one.continuity) for one in both]), axis=0))
 
 
 def _worst(errors: np.ndarray) -> float:

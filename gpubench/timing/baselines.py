@@ -13,12 +13,14 @@ from sklearn import cluster, decomposition, manifold, metrics
 
 from gpubench.backends.choice import host_backend
 from gpubench.data.dataset import Dataset
+from gpubench.errors import ImpossibleError
 from gpubench.experiment.refit import embed_alone
 from gpubench.grid.cells import RAW, Cell
 from gpubench.grid.fits import Fit
 from gpubench.grid.plan import Plan
 from gpubench.grid.settings import Settings
 
+LLE_METHODS = {"lle": "standard", "ltsa": "ltsa", "hlle": "hessian", "mlle": "modified"}
 _PATH_METHODS = {"floyd-warshall": "FW", "dijkstra": "D"}
 Cells = list[tuple[Cell, np.ndarray | None]]  # with its clusters, unless scikit-learn refused it
 
@@ -40,14 +42,28 @@ def estimator(fit: Fit, d: int, settings: Settings) -> Any:
         case "isomap":
             paths = _PATH_METHODS.get(values["geodesics"], "auto")
             return manifold.Isomap(n_neighbors=fit.k, n_components=d, path_method=paths)
-        case "lle":
-            return manifold.LocallyLinearEmbedding(n_neighbors=fit.k, reg=values["reg"], **seeded)
+        case name if name in LLE_METHODS and values.get("terms", "all") == "all":
+            return manifold.LocallyLinearEmbedding(
+                n_neighbors=fit.k, method=LLE_METHODS[name], reg=values.get("reg", 1e-3), **seeded
+            )
         case "kpca":
             kernel = {name: value for name, value in values.items() if name != "landmarks"}
             return decomposition.KernelPCA(**kernel, **seeded)
         case "spectral":  # it counts a point among its own neighbours
             return manifold.SpectralEmbedding(n_neighbors=values["k"] + 1, **seeded)
-    return decomposition.PCA(**seeded)
+        case "pca":
+            return decomposition.PCA(**seeded)
+        case "tsne":
+            start = {"init": values["init"].replace("auto", "pca")}
+            return manifold.TSNE(**values | start, **seeded)
+    variant = " with quadratic terms" if fit.method == "hlle" else ""
+    raise ImpossibleError(f"scikit-learn has no {fit.method}{variant}")
+
+
+def umap_keywords(fit: Fit, d: int, settings: Settings) -> dict[str, Any]:
+    """Our parameters have the names of umap-learn's and cuML's, k apart."""
+    values = {"n_neighbors" if name == "k" else name: one for name, one in fit.labels.items()}
+    return values | {"n_components": d, "random_state": settings.seed % 2**32}
 
 
 def kmeans(plan: Plan) -> cluster.KMeans:

@@ -31,7 +31,7 @@ class Bench:
         if line.method == SWEEP:
             rows, answer = self._time_sweep(line, blank, case)
         else:
-            smallest = max(case.k, case.d, case.plan.clusters) + 2
+            smallest = max(case.plan.largest_k, case.d, case.plan.clusters) + 2
             forecast.climb(case.n, smallest, self._budget, partial(self._pilot, line))
             forecast.require(case.n, self._budget)
             with self.engine.prepared(line, case, _ignore) as work:

@@ -52,9 +52,22 @@ class Case:
         fits = self.plan.fits_of(method)
         return min(fits, key=lambda fit: (abs((fit.k or k) - k), fit.cell(None).gamma != gamma))
 
+    def d_of(self, method: str) -> int:
+        """A method may have values of d of its own, as it may of k."""
+        return _typical([d or self.d for d in self.plan.dimensions(self.fit(method))])
+
+    def own_fits(self) -> dict[str, dict[str, int | None]]:
+        """The k and d of the methods whose single fit is not at `k` and `d`."""
+        fits = {name: {"k": self.fit(name).k, "d": self.d_of(name)} for name in self.plan.methods}
+        return {
+            name: fit
+            for name, fit in fits.items()
+            if (fit["k"] or self.k, fit["d"]) != (self.k, self.d)
+        }
+
     def parameters(self, method: str, d: int | None = None) -> Parameters:
         takes_d = self.plan.methods[method].takes_d
-        return self.plan.parameters(self.fit(method), (d or self.d) if takes_d else None)
+        return self.plan.parameters(self.fit(method), (d or self.d_of(method)) if takes_d else None)
 
     def in_working_precision(self) -> np.ndarray:
         return self.dataset.X.astype(self.plan.settings.dtype)

@@ -1,6 +1,6 @@
 """One size of the data: checking each line's output there, and rating its times."""
 
-from gpubench.errors import SolverError
+from gpubench.errors import ImpossibleError, SolverError
 from gpubench.timing.cases import Case
 from gpubench.timing.engines.base import Answer, Engine
 from gpubench.timing.reference import Agreement, Reference
@@ -24,7 +24,7 @@ class SizeChecks:
                 self._check_sweep(rows, answer)
             else:
                 _mark(rows, self._reference.check(rows[0].method, answer, engine.backend))
-        except (MemoryError, SolverError) as error:
+        except (ImpossibleError, MemoryError, SolverError) as error:
             _mark(rows, Agreement(None, note=f"not checked: the reference failed ({error})"))
         if rows[0].agrees is False:
             self._suspect.add(rows[0].engine)

@@ -10,7 +10,7 @@ from typing import Any
 
 from gpubench.backends.choice import host_backend
 from gpubench.backends.cuda.nvml import watch
-from gpubench.errors import describe_error
+from gpubench.errors import ImpossibleError, describe_error
 from gpubench.experiment import provenance
 from gpubench.experiment.folder import Folder
 from gpubench.timing import results, speedups
@@ -35,6 +35,7 @@ class CompareJob:
         policy: Policy,
         now: Now = time.perf_counter,
     ) -> None:
+        engines = {name: one for name, one in engines.items() if lines_of(name, cases.plan)}
         self.cases, self.engines, self._policy, self._now = cases, engines, policy, now
         self._benches = {
             name: Bench(engine, cases, policy, now)
@@ -114,7 +115,7 @@ class CompareJob:
             rows, answer = self._benches[blank.engine].time(blank, checks.case)
             checks.complete(rows, answer, engine)
             return rows
-        except SkipError as reason:
+        except (SkipError, ImpossibleError) as reason:
             status, note = "skipped", str(reason)
         except MemoryError as error:
             status, note = "skipped", f"out of memory: {error}"
@@ -133,6 +134,7 @@ class CompareJob:
             "sizes": self.cases.sizes,
             "n": case.n,
             "fit": {"k": case.k, "gamma": case.gamma, "d": case.d},
+            "own_fits": case.own_fits(),
             "budget_seconds": self._policy.budget,
             "engines": {name: self.describe(name) for name in self.engines},
             "machine": provenance.machine(self._backend),

@@ -11,17 +11,20 @@ from gpubench.backends.base import Backend
 from gpubench.backends.choice import host_backend
 from gpubench.experiment.runner import raw_coordinates
 from gpubench.methods import get_method
+from gpubench.methods.base import Embedding
 from gpubench.methods.capacity import Demand, capacity
 from gpubench.stages.kmeans import Problem, cluster
 from gpubench.stages.neighbors import Neighbors
 from gpubench.stages.workspace import Workspace
 from gpubench.timing import agreement
+from gpubench.timing.baselines import LLE_METHODS
 from gpubench.timing.cases import Case
 from gpubench.timing.engines.base import Answer, SkipError
 from gpubench.timing.results import GEODESICS, KMEANS, KNN, SWEEP
 
 LIMITS = {KNN: 1e-4, GEODESICS: 1e-4, KMEANS: 0.05, SWEEP: 0.05}
-EMBEDDING_LIMIT = 0.01
+EMBEDDING_LIMIT, LAYOUT_LIMIT = 0.01, 0.02
+_OTHER_LAYOUT = 0.1  # as far as luck or another optimiser may take a sound layout
 _CELL_LUCK = 0.25  # how far one cell's cohesion may move with k-means' starts
 _MISPLACED = 0.01
 _SPARE_AXES = 10
@@ -48,7 +51,7 @@ class Reference:
 
     def __init__(self, case: Case) -> None:
         self._case, self._backend = case, host_backend()
-        self._spectra: dict[str, agreement.Spectrum] = {}
+        self._fits: dict[str, Embedding] = {}
 
     @cached_property
     def graph(self) -> csr_array:
@@ -56,7 +59,7 @@ class Reference:
 
     def check(self, method: str, answer: Answer, backend: Backend) -> Agreement:
         """Check the output of any line but a sweep."""
-        value, note = answer.value, ""
+        value = answer.value
         if method == KNN:
             error = self._neighbor_error(value)
         elif method == KMEANS:
@@ -70,10 +73,10 @@ class Reference:
             return Agreement(None, note="not checked: a method of your own has no reference")
         else:
             try:
-                error, note = self._embedding_error(method, answer)
+                return self._check_embedding(method, answer)
             except SkipError as reason:
                 return Agreement(None, note=f"not checked: {reason}")
-        return _within(error, LIMITS.get(method, EMBEDDING_LIMIT), note)
+        return _within(error, LIMITS[method])
 
     def check_sweep(self, cells: dict[Any, np.ndarray], other: dict[Any, np.ndarray]) -> Agreement:
         """k-means differs from cell to cell, so compare each method's typical cell."""
@@ -127,45 +130,59 @@ class Reference:
         rows = backend.to_host(matrix[backend.to_device(sources)])
         return agreement.geodesic_error(rows, csgraph.dijkstra(self.graph, indices=sources))
 
-    def _embedding_error(self, method: str, answer: Answer) -> tuple[float, str]:
-        listed, d = answer.neighbors, self._case.d
-        if listed is None or (np.sort(listed) == np.sort(self._nearest_for(listed))).all():
-            if method not in self._spectra:
-                self._spectra[method] = self._spectrum(method, self._work)
-            return agreement.embedding_error(answer.value, d, self._spectra[method]), ""
-        # Another choice among ties is another graph and another answer, and no less right.
-        if not self._neighbor_error(listed) <= LIMITS[KNN]:
-            return np.inf, "its neighbours are not the nearest"
-        work = _GivenNeighbors(self._backend, self._case.dataset.X, "float64")
-        work.given = Neighbors(listed.astype(np.int32), agreement.listed_lengths(self._X, listed))
-        error = agreement.embedding_error(answer.value, d, self._spectrum(method, work))
-        return error, "checked on its own choice among tied neighbours"
+    def _check_embedding(self, method: str, answer: Answer) -> Agreement:
+        if method not in self._fits:
+            self._fits[method] = self._fit(method, self._work)
+        found, listed, note = self._fits[method], answer.neighbors, ""
+        if not len(found.eigenvalues) and len(found.coordinates):
+            return self._check_layout(answer.value, found.in_user_units(self._backend))
+        if listed is not None and (np.sort(listed) != np.sort(self._nearest_for(listed))).any():
+            # Another choice among ties is another graph and another answer, and no less right.
+            if not self._neighbor_error(listed) <= LIMITS[KNN]:
+                return Agreement(False, note="its neighbours are not the nearest")
+            work = _GivenNeighbors(self._backend, self._case.dataset.X, "float64")
+            work.given = Neighbors(
+                listed.astype(np.int32), agreement.listed_lengths(self._X, listed)
+            )
+            found, note = self._fit(method, work), "checked on its own choice among tied neighbours"
+        d, spectrum = self._case.d_of(method), self._spectrum(method, found)
+        return _within(agreement.embedding_error(answer.value, d, spectrum), EMBEDDING_LIMIT, note)
 
-    def _spectrum(self, method: str, work: Workspace) -> agreement.Spectrum:
-        case, n = self._case, self._case.n
+    def _check_layout(self, layout: np.ndarray, reference: np.ndarray) -> Agreement:
+        error = agreement.layout_error(self._X, layout, reference)
+        if LAYOUT_LIMIT < error <= _OTHER_LAYOUT:
+            note = f"not comparable: another layout, whose faithfulness is {error:.2g} off"
+            return Agreement(None, error, note)
+        return _within(error, LAYOUT_LIMIT)
 
-        def fitted(d: int) -> Any:
-            d = min(d + _SPARE_AXES, n - 1)
-            if not capacity(
-                self._backend, get_method(method), Demand(n, work.p, case.k, d, "float64")
-            ).batch:
+    def _fit(self, method: str, work: Workspace) -> Embedding:
+        """With spare axes, unless they would change the others."""
+        case, n, recipe = self._case, self._case.n, get_method(method)
+
+        def fitted(d: int) -> Embedding:
+            d = min(d + _SPARE_AXES * recipe.nested, n - 1)
+            if not capacity(self._backend, recipe, Demand(n, work.p, case.k, d, "float64")).batch:
                 raise SkipError("the float64 reference does not fit in the host's memory")
-            return get_method(method).embed(work, case.parameters(method, d))
+            return recipe.embed(work, case.parameters(method, d))
 
-        found = fitted(case.d)
-        null_space = found.details.get("null_space", 0)
-        if null_space > len(found.eigenvalues):
-            found = fitted(null_space)
-        axes, values = found.in_user_units(self._backend), found.eigenvalues
+        found = fitted(case.d_of(method))
+        if (null_space := found.details.get("null_space", 0)) <= len(found.eigenvalues) + 1:
+            return found
+        if not recipe.nested:
+            raise SkipError(f"any d of its null space's {null_space} dimensions are an answer")
+        return fitted(null_space)
+
+    def _spectrum(self, method: str, found: Embedding) -> agreement.Spectrum:
+        axes, values, n = found.in_user_units(self._backend), found.eigenvalues, self._case.n
         if not len(values):
             raise SkipError("no eigenvalue is positive")
-        if not null_space:
+        if not found.details.get("null_space"):
             return agreement.Spectrum(axes, values, _FLOAT32_RESOLUTION * values[0])
         # A peer may mix the constant axis into the rest of a wider null space.
         weight, resolution = (
             (n, _LLE_RESOLUTION)
-            if method == "lle"
-            else (n * (case.fit(method).k or 1), _FLOAT32_RESOLUTION)
+            if method in LLE_METHODS
+            else (n * (self._case.fit(method).k or 1), _FLOAT32_RESOLUTION)
         )
         constant = np.full((n, 1), weight**-0.5)
         return agreement.Spectrum(np.hstack([constant, axes]), np.r_[0, values], resolution, 1)

@@ -11,7 +11,7 @@ from gpubench.data.spreadsheet import as_text, from_text
 from gpubench.experiment.folder import Folder
 from gpubench.experiment.results import opening
 
-CPU_ENGINES, GPU_ENGINES = ("cpu", "sklearn"), ("cuda", "cuml")
+CPU_ENGINES, GPU_ENGINES = ("cpu", "sklearn", "umap-learn"), ("cuda", "cuml")
 TOTAL = "total"  # the stage that runs from data on the host to a result on the host
 # Beside the embedding methods, the `method` column holds these.
 KNN, KMEANS, GEODESICS, SWEEP = "knn", "kmeans", "geodesics", "sweep"

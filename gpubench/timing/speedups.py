@@ -19,11 +19,14 @@ from gpubench.timing.sampling import FEWEST_FOR_SPREAD, median
 
 PAIRS = (
     ("cpu", "sklearn"),
+    ("cpu", "umap-learn"),
     ("cuda", "cpu"),
     ("cuda", "sklearn"),
+    ("cuda", "umap-learn"),
     ("cuda", "cuml"),
     ("cuml", "cpu"),
     ("cuml", "sklearn"),
+    ("cuml", "umap-learn"),
 )
 _RESAMPLES = 2000
 

@@ -15,6 +15,9 @@ from gpubench.timing.results import GEODESICS, KMEANS, KNN, SWEEP, TOTAL, Timing
 def work_of(row: Timing, case: Case, edges: Callable[[], int]) -> tuple[float, str]:
     """Return the amount of work in a row, and the unit of its rate."""
     (n, p), k, settings = case.dataset.X.shape, case.k, case.plan.settings
+    d = case.d
+    if row.method in case.plan.methods:
+        k, d = case.fit(row.method).k or k, case.d_of(row.method)
     if row.method == SWEEP:
         return case.plan.cell_count(), "cells/s"
     if GEODESICS in (row.method, row.stage):
@@ -36,6 +39,6 @@ def work_of(row: Timing, case: Case, edges: Callable[[], int]) -> tuple[float, s
         "lle matrix": (n * k, "edges/s"),
         "kpca matrix": (2 * n * n * p, "FLOP/s"),
         "pca matrix": (2 * n * p * min(n, p), "FLOP/s"),
-        "eigen": (case.d, "eigenpairs/s"),
+        "eigen": (d, "eigenpairs/s"),
         "kmeans": (settings.n_init, "restarts/s"),
     }.get(stage, (n, "rows/s"))

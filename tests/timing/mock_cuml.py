@@ -1,9 +1,11 @@
-"""scikit-learn behind the signatures and defaults of cuML 26.10, as its source gives them."""
+"""scikit-learn, and our UMAP, behind the signatures and defaults in cuML 26.10's source."""
 
 from contextlib import contextmanager
 from types import SimpleNamespace
 
 from sklearn import cluster, decomposition, manifold, neighbors
+
+from gpubench.estimators.umap import UMAP as OurUMAP
 
 
 # fmt: off
@@ -57,6 +59,21 @@ class SpectralEmbedding:
     ):
         peer = manifold.SpectralEmbedding(n_components, n_neighbors=n_neighbors, random_state=0)
         self.fit_transform = peer.fit_transform
+
+
+class UMAP:
+    def __init__(
+        self, *, n_neighbors=15, n_components=2, metric="euclidean", metric_kwds=None,
+        n_epochs=None, learning_rate=1.0, min_dist=0.1, spread=1.0, set_op_mix_ratio=1.0,
+        local_connectivity=1.0, repulsion_strength=1.0, negative_sample_rate=5,
+        transform_queue_size=4.0, init="spectral", a=None, b=None, target_n_neighbors=-1,
+        target_weight=0.5, target_metric="categorical", hash_input=False, random_state=None,
+        force_serial_epochs=None, precomputed_knn=None, callback=None, build_algo="auto",
+        build_kwds=None, device_ids=None, verbose=False, output_type=None,
+    ):
+        assert (build_algo, output_type) == ("brute_force_knn", "cupy")
+        peer = OurUMAP(n_neighbors, n_components, min_dist=min_dist, random_state=random_state + 1)
+        self.fit_transform = peer.fit_transform
 # fmt: on
 
 
@@ -65,7 +82,7 @@ MODULES = {
     "cuml.neighbors": SimpleNamespace(NearestNeighbors=NearestNeighbors),
     "cuml.cluster": SimpleNamespace(KMeans=KMeans),
     "cuml.decomposition": SimpleNamespace(PCA=PCA),
-    "cuml.manifold": SimpleNamespace(SpectralEmbedding=SpectralEmbedding),
+    "cuml.manifold": SimpleNamespace(SpectralEmbedding=SpectralEmbedding, UMAP=UMAP),
 }
 
 

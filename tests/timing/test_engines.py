@@ -1,4 +1,5 @@
 import sys
+from importlib import metadata
 from importlib.machinery import ModuleSpec
 from types import SimpleNamespace
 
@@ -10,10 +11,13 @@ from sklearn.manifold import _isomap
 import gpubench
 from gpubench.backends.cpu.backend import CpuBackend
 from gpubench.data.dataset import from_arrays
+from gpubench.estimators.umap import UMAP
+from gpubench.methods import METHOD_NAMES
 from gpubench.timing import baselines
-from gpubench.timing.engines import Absent, open_engine, rapids, scikit_stages
+from gpubench.timing.engines import Absent, open_engine, rapids, scikit, scikit_stages, umap_learn
 from gpubench.timing.engines.own import OwnEngine
 from gpubench.timing.peaks import measure_peaks
+from tests.references import normal
 from tests.timing import mock_cuml
 from tests.timing.fakes import SMALL, FakeClock, by_key, small_job
 
@@ -24,7 +28,8 @@ def assert_all_agree(result):
 
 @pytest.mark.parametrize("n", [80, 240], ids=["dense", "arpack"])
 def test_every_method_agrees_with_scikit_learn_and_has_the_same_stages(n):
-    result = small_job(sizes=[n], method="all", gamma=0.01).run()
+    methods = [one for one in METHOD_NAMES if one in scikit.METHODS and one != "tsne"]
+    result = small_job(sizes=[n], method=methods, gamma=0.01, k=12).run()
     assert_all_agree(result)
     for method in ("isomap", "lle", "kpca", "spectral"):
         ours, theirs = (
@@ -32,6 +37,41 @@ def test_every_method_agrees_with_scikit_learn_and_has_the_same_stages(n):
             for name in ("cpu", "sklearn")
         )
         assert ours == theirs | {"transfer"}
+
+
+def test_tsne_is_timed_at_its_own_d_and_skipped_at_an_impossible_one():
+    quick = {"method": "pca,tsne", "k": None, "params": {"tsne": {"max_iter": 300}}}
+    job = small_job(sizes=[40], d=None, clusters=2, n_init=1, **quick)
+    result = job.run()
+    assert result.run["own_fits"] == {"tsne": {"k": None, "d": 2}}
+    assert ("tsne", "total") in {(one.method, one.stage) for one in result.speedups}
+    rows = by_key(small_job(sizes=[40], d=4, clusters=2, **quick).run())
+    assert "failed" not in {row.status for row in rows.values()}
+    assert "at most 3 dimensions" in rows["cpu", "tsne", "total", 40].note
+    assert "scikit-learn refuses" in rows["sklearn", "tsne", "total", 40].note
+
+
+@pytest.mark.parametrize(("blur", "agrees"), [(0, True), (0.25, None), (9, False), (np.nan, False)])
+def test_umap_learn_gives_a_speed_up_only_for_as_faithful_a_layout(monkeypatch, blur, agrees):
+    class Peer(UMAP):
+        def fit_transform(self, X):
+            assert (self.n_neighbors, self.min_dist, self.random_state) == (8, 0, 0)
+            layout = super().fit_transform(X[::-1])[::-1]
+            return layout + blur * layout.std() * normal(*layout.shape)
+
+    monkeypatch.setattr(umap_learn, "version", lambda name: "0.6.1")
+    monkeypatch.setitem(sys.modules, "umap", SimpleNamespace(UMAP=Peer))
+    result = small_job(["cpu", "sklearn", "umap-learn"], [150], method="umap").run()
+    rows = by_key(result)
+    assert rows["umap-learn", "umap", "total", 150].agrees is agrees
+    assert any(one.baseline == "umap-learn" for one in result.speedups) is bool(agrees)
+    assert rows["sklearn", "sweep", "total", 150].note == "scikit-learn has no umap"
+
+
+def test_umap_learn_is_left_out_where_it_is_missing_or_has_nothing_to_do(monkeypatch):
+    monkeypatch.setattr(umap_learn, "version", lambda name: metadata.version("not-installed"))
+    assert "pip install umap-learn" in open_engine("umap-learn").reason
+    assert list(small_job(["cpu", "umap-learn"]).engines) == ["cpu"]
 
 
 def test_ties_and_separate_groups_are_no_disagreement():
@@ -107,7 +147,7 @@ def cuml(monkeypatch):
 def test_cuml_is_called_by_its_real_signatures_and_keeps_its_allocator_to_itself(cuml):
     result = small_job(["cuml"], method="all").run()
     assert_all_agree(result)
-    assert {row.method for row in result.timings} == {"knn", "kmeans", "pca", "spectral"}
+    assert {row.method for row in result.timings} == {"knn", "kmeans", "pca", "spectral", "umap"}
     assert cuml.current == "cupy's pool"
 
 

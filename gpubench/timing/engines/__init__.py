@@ -8,7 +8,7 @@ from gpubench.backends import GEODESIC_ALGORITHMS
 from gpubench.backends.choice import NoGpuError
 from gpubench.grid.plan import Plan
 from gpubench.stages.tuner import tuned_backend
-from gpubench.timing.engines import rapids, scikit
+from gpubench.timing.engines import rapids, scikit, umap_learn
 from gpubench.timing.engines.base import Engine, Line, Now, SkipError
 from gpubench.timing.engines.own import OwnEngine
 from gpubench.timing.results import GEODESICS, KMEANS, KNN, LOOP, SWEEP
@@ -25,6 +25,8 @@ def open_engine(
     try:
         if name == "sklearn":
             return scikit.ScikitEngine(now)
+        if name == "umap-learn":
+            return umap_learn.UmapLearnEngine()
         if name == "cuml":
             return rapids.CumlEngine(now)
         return OwnEngine(tuned_backend(name, on_check).backend)
@@ -36,6 +38,8 @@ def open_engine(
 
 def lines_of(name: str, plan: Plan) -> list[Line]:
     """Return what an engine times, present or not. scikit-learn's sweep includes the user's own."""
+    if name == "umap-learn":
+        return [Line("umap")] if "umap" in plan.methods else []
     peers = {"sklearn": scikit.METHODS, "cuml": rapids.METHODS}
     methods = [one for one in plan.methods if one in peers.get(name, plan.methods)]
     lines = [Line(method) for method in (KNN, *methods, KMEANS)]

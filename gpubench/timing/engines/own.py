@@ -59,7 +59,8 @@ class OwnEngine:
             return partial(self._sweep, case, on_cells)
         if case.plan.methods[line.method].on_host and self.backend.name != "cpu":
             raise SkipError("it runs on the host, so the engine cpu times it")
-        self._require_room(line.method, case, case.k, case.d)
+        k, d = case.fit(line.method).k or case.k, case.d_of(line.method)
+        self._require_room(line.method, case, k, d)
         return partial(self._fit, case, line.method)
 
     def _require_room(self, method: str, case: Case, k: int, d: int) -> None:

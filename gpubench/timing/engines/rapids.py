@@ -12,12 +12,13 @@ import numpy as np
 from gpubench.backends.base import Backend
 from gpubench.backends.choice import find_gpu
 from gpubench.stages.neighbors import without_self
+from gpubench.timing.baselines import umap_keywords
 from gpubench.timing.cases import Case
 from gpubench.timing.engines.base import Answer, Line, Now, OnCells, SkipError, Work
 from gpubench.timing.results import KMEANS, KNN
 
-METHODS = ("pca", "spectral")
-_FLOAT32_ONLY = (KNN, "spectral")
+METHODS = ("pca", "spectral", "umap")
+_FLOAT32_ONLY = (KNN, "spectral", "umap")
 _TOLERANCE = 1e-12  # the nearest to ours, which stops only when no point moves
 
 
@@ -90,6 +91,15 @@ class CumlEngine:
                 n_components=case.d, svd_solver="full", output_type="cupy"
             )
             return model.fit_transform(X), "full"
+        if method == "umap":
+            keywords = umap_keywords(case.fit(method), case.d_of(method), settings)
+            model = import_module("cuml.manifold").UMAP(
+                **keywords, build_algo="brute_force_knn", output_type="cupy"
+            )
+            try:
+                return model.fit_transform(X), "exact neighbours, seeded"
+            except ValueError as error:  # as of a min_dist over the spread
+                raise SkipError(f"cuML refuses: {error}") from error
         # Like scikit-learn's, it counts a point among its own neighbours.
         model = import_module("cuml.manifold").SpectralEmbedding(
             n_components=case.d,

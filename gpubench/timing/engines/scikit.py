@@ -14,6 +14,7 @@ from sklearn.neighbors import NearestNeighbors, kneighbors_graph
 from gpubench.backends.base import Backend
 from gpubench.backends.choice import host_backend
 from gpubench.backends.threads import thread_count
+from gpubench.grid.fits import Fit
 from gpubench.memory import format_bytes
 from gpubench.stages.neighbors import without_self
 from gpubench.timing import baselines
@@ -24,7 +25,8 @@ from gpubench.timing.results import KMEANS, KNN, LOOP, SWEEP
 from gpubench.timing.threads import library_threads
 
 # Bytes for each pair of rows at a fit's peak, roughly. The kernel would kill, not raise.
-_PAIR_BYTES = {"isomap": 32, "lle": 24, "kpca": 24, "pca": 0, "spectral": 8}
+_PAIR_BYTES = {"isomap": 32, "kpca": 24, "pca": 0, "spectral": 8, "tsne": 0}
+_PAIR_BYTES |= dict.fromkeys(baselines.LLE_METHODS, 24)
 METHODS = tuple(_PAIR_BYTES)
 
 
@@ -52,6 +54,9 @@ class ScikitEngine:
                 model = baselines.kmeans(case.plan).set_params(tol=0)
                 yield lambda: Answer(model.fit_predict(X), "k-means++, Lloyd")
             elif line.method == SWEEP:
+                for fit in case.plan.fits[1:]:  # so that what it lacks is found before any fit
+                    if not case.plan.methods[fit.method].version:
+                        baselines.estimator(fit, case.d, case.plan.settings)
                 yield partial(_sweep, case, line.stage, on_cells)
             else:
                 observer = Observer(line.method, self._now)
@@ -78,26 +83,32 @@ def _solver(method: str, X: np.ndarray, case: Case) -> str:
         return "covariance_eigh" if n >= p else "full"
     if method == "spectral":
         return "arpack"
-    if n <= 200 or 20 * case.d > n:
+    if method == "tsne":
+        return "barnes_hut"
+    if n <= 200 or 20 * case.d_of(method) > n:
         return "dense"
     # Its ARPACK call factorises LLE's matrix unshifted, which a wider null space defeats.
-    return "dense" if method == "lle" and _closed_groups(X, case.k) > 1 else "arpack"
+    singular = method in baselines.LLE_METHODS and _closed_groups(X, case.fit(method)) > 1
+    return "dense" if singular else "arpack"
 
 
-def _closed_groups(X: np.ndarray, k: int) -> int:
+def _closed_groups(X: np.ndarray, fit: Fit) -> int:
     """Count the groups of rows whose neighbours all lie within: the size of LLE's null space."""
-    graph = kneighbors_graph(X, k)
+    graph = kneighbors_graph(X, fit.k)
+    if fit.method in ("ltsa", "hlle"):  # these tie a row's neighbours to each other, and not to it
+        graph = graph.T @ graph
     count, group = connected_components(graph, connection="strong")
     sources, targets = (group[ends] for ends in graph.nonzero())
     return count - len(np.unique(sources[sources != targets]))
 
 
 def _fit(method: str, X: np.ndarray, case: Case, solver: str, observer: Observer) -> Answer:
-    model = baselines.estimator(case.fit(method), case.d, case.plan.settings)
+    model = baselines.estimator(case.fit(method), case.d_of(method), case.plan.settings)
     if method == "pca":
         model.set_params(svd_solver=solver)
     else:
-        model.set_params(eigen_solver=solver, n_jobs=thread_count())
+        choice = "method" if method == "tsne" else "eigen_solver"
+        model.set_params(**{choice: solver}, n_jobs=thread_count())
     observer.start()
     try:
         embedding = model.fit_transform(X)
@@ -106,11 +117,14 @@ def _fit(method: str, X: np.ndarray, case: Case, solver: str, observer: Observer
     stages, listed = observer.stop(), observer.neighbors
 
     if listed is not None and listed.shape[1] > (case.fit(method).k or 0):
-        listed = listed[:, 1:] if method == "lle" else without_self(listed)  # as each one does
+        # As each one does.
+        listed = listed[:, 1:] if method in baselines.LLE_METHODS else without_self(listed)
     named = {"eigen": solver}
     if method == "isomap":
         # SciPy's rule for `auto`.
-        dense = model.path_method == "FW" or (model.path_method == "auto" and 4 * case.k >= case.n)
+        dense = model.path_method == "FW" or (
+            model.path_method == "auto" and 4 * model.n_neighbors >= case.n
+        )
         paths = "floyd-warshall" if dense else "dijkstra"
         named = {"geodesics": f"{paths} (SciPy, 1 thread, float64)"} | named
     return Answer(embedding, ", ".join(named.values()), stages, named, listed)

@@ -1,0 +1,62 @@
+"""umap-learn as an engine. It is seeded, as our UMAP is, and so it runs on one thread."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from importlib.metadata import PackageNotFoundError, version
+from typing import Any
+
+from gpubench.backends.base import Backend
+from gpubench.backends.choice import host_backend
+from gpubench.timing.baselines import umap_keywords
+from gpubench.timing.cases import Case
+from gpubench.timing.engines.base import Answer, Line, OnCells, SkipError, Work
+
+_EXACT_ROWS = 4096  # under this n it measures all pairs, and from there up it runs NN-descent
+_TRIAL_ROWS = 300
+
+
+class UmapLearnEngine:
+    def __init__(self) -> None:
+        self.backend: Backend = host_backend()
+        try:  # importing it takes seconds, so that waits until UMAP is compared
+            self._version = version("umap-learn")
+        except PackageNotFoundError:
+            raise SkipError("umap-learn is not installed (pip install umap-learn)") from None
+
+    def describe(self) -> dict[str, Any]:
+        return {"version": self._version, "threads": {"n_jobs": 1}}
+
+    def compile(self, case: Case) -> None:
+        X = case.in_working_precision()[:_TRIAL_ROWS]
+        with warnings.catch_warnings(action="ignore"):
+            for approximate in {False, case.n >= _EXACT_ROWS}:
+                _model(case, n_epochs=11, force_approximation_algorithm=approximate).fit_transform(
+                    X
+                )
+
+    @contextmanager
+    def prepared(self, line: Line, case: Case, on_cells: OnCells) -> Iterator[Work]:
+        if case.plan.settings.dtype != "float32":
+            raise SkipError("umap-learn has this in float32 only")
+        X = case.in_working_precision()
+        search = "exact neighbours" if case.n < _EXACT_ROWS else "NN-descent"
+
+        def fit() -> Answer:
+            try:
+                return Answer(_model(case).fit_transform(X), f"{search}, seeded")
+            except ValueError as error:  # as of a min_dist over the spread
+                raise SkipError(f"umap-learn refuses: {error}") from error
+
+        with warnings.catch_warnings(action="ignore"):
+            yield fit
+
+
+def _model(case: Case, **changes: Any) -> Any:
+    try:
+        library = import_module("umap")
+    except Exception as error:
+        raise SkipError(f"umap-learn does not load ({error})") from error
+    keywords = umap_keywords(case.fit("umap"), case.d_of("umap"), case.plan.settings)
+    return library.UMAP(**keywords | changes)
