@@ -62,9 +62,10 @@ STEPS = (
     _measuring("self-check", 120),
     Step("tests", _TESTS, 150, read_tests),
     _measuring("sweep", 90),
-    _measuring("large", 150),
+    _measuring("large", 180),
     _measuring("neighbors", 30),
     _measuring("geodesics", 40),
+    _measuring("layout", 20),
     _measuring("sparse", 20),
     _measuring("kmeans", 30),
 )

@@ -19,8 +19,11 @@ from gpubench.backends.choice import examine, find_gpu
 from gpubench.backends.cpu.backend import CpuBackend
 from gpubench.backends.cuda.backend import CudaBackend
 from gpubench.backends.cuda.nvml import watch
+from gpubench.backends.forces import Forces
 from gpubench.data.synthetic import paper_shaped
+from gpubench.estimators.umap import UMAP
 from gpubench.stages import audit
+from gpubench.stages.layout import as_rates, lay_out
 from gpubench.stages.tuner import Tuner, tuned_backend
 from gpubench.stages.workspace import Workspace
 from gpubench.timing.sampling import Policy, Samples, measure
@@ -43,6 +46,8 @@ class Sizes:
     landmarks: int = 1000
     grid: tuple[tuple[str, Any], ...] = ()  # keywords that shrink the sweep
     policy: Policy = _BRISK
+    umap: int = 1_000_000
+    epochs: int | None = None  # UMAP's own by default
 
 
 class Bench:
@@ -107,6 +112,19 @@ class Bench:
                 view=lambda columns: xp.take_along_axis(narrow, columns, axis=1),  # ties may differ
             )
             yield f"select {count}", selecting
+        manhattan = partial(gpu.manhattan_distances, points, points)
+        plain = partial(stock.manhattan_distances, xp, points)
+        yield "Manhattan distances", self._against(manhattan, plain)
+
+    def layout(self) -> Checks:
+        """Plain CuPy would draw other samples, so the other side is the CPU, with the same bits."""
+        graph = self._graph(self.sizes.kernel, 14)
+        links, epochs = as_rates(graph / graph.max()), self.sizes.epochs or 200
+        forces = Forces(1.577, 0.895, 2, 1, 5, first_step=0.25, epochs=epochs, seed=0)
+        for d in 2, 10:
+            start = 10 * np.random.default_rng(0).random((d, graph.shape[0]))
+            both = (partial(lay_out, on, links, start, forces) for on in (self.gpu, CpuBackend()))
+            yield f"UMAP's epochs at d={d}, against the CPU", self._against(*both, tolerance=0)
 
     def geodesics(self) -> Checks:
         for k in 10, 40:
@@ -205,7 +223,7 @@ class Bench:
         def fit(estimator: Any, n: int, p: int, target: float | None, **options: Any) -> Row:
             """The fit checks its own residuals, and samples of its neighbours and geodesics."""
             X = paper_shaped(n).X[:, :p].astype("float32")
-            model = estimator(n_neighbors=10, n_components=10, backend="cuda", **options)
+            model = estimator(**{"n_neighbors": 10, "n_components": 10} | options, backend="cuda")
             model.fit(X[:12_000])
             timed = self._time(lambda: model.fit_transform(X), _ONCE)
             status = _status(np.isfinite(timed.output).all(), timed.median < (target or np.inf))
@@ -220,6 +238,8 @@ class Bench:
             f"landmark Isomap, {sizes.landmark_isomap:,} x 50",
             partial(isomap, sizes.landmark_isomap, 50, 30, n_landmarks=sizes.landmarks),
         )
+        usual = {"n_neighbors": 15, "n_components": 2, "n_epochs": sizes.epochs, "random_state": 0}
+        yield f"UMAP, {sizes.umap:,} x 50", partial(fit, UMAP, sizes.umap, 50, 30, **usual)
 
     def _graph(self, n: int, k: int) -> csr_array:
         work = Workspace(self.gpu, paper_shaped(n).X, "float32")

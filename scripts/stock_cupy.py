@@ -13,6 +13,11 @@ def direct_distances(xp: Any, points: Array) -> Array:
     return xp.concatenate([(gaps * gaps).sum(axis=2) for gaps in blocks])
 
 
+def manhattan_distances(xp: Any, points: Array) -> Array:
+    blocks = (points[start : start + 128, None] - points for start in range(0, len(points), 128))
+    return xp.concatenate([abs(gaps).sum(axis=2) for gaps in blocks])
+
+
 def product_distances(queries: Array, points: Array) -> Array:
     """Faster than direct sums, but it cancels, so it could not replace the kernel."""
     lengths = (queries * queries).sum(axis=1)[:, None] + (points * points).sum(axis=1)

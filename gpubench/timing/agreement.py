@@ -98,17 +98,12 @@ def embedding_error(embedding: np.ndarray, d: int, reference: Spectrum) -> float
 
 
 def layout_error(X: np.ndarray, layout: np.ndarray, reference: np.ndarray) -> float:
-    """No two seeds put rows in the same places, so compare how well each layout keeps neighbours."""
+    """No two seeds put rows in the same places, so compare how well each keeps neighbours."""
     if layout.shape != reference.shape or not np.isfinite(layout).all():
         return np.inf
-    n, subjects = (
-        len(X),
-        [quality.Subject(one.astype(np.float64, order="C")) for one in (layout, reference)],
-    )
-    queries, k = (
-        np.random.default_rng(0).permutation(n)[:_QUERIES],
-        min(quality.NEIGHBORS, (n - 1) // 2),
-    )
+    subjects = [quality.Subject(one.astype(np.float64, order="C")) for one in (layout, reference)]
+    queries = np.random.default_rng(0).permutation(len(X))[:_QUERIES]
+    k = min(quality.NEIGHBORS, (len(X) - 1) // 2)
     both = quality.measure_quality(host_backend(), X, subjects, queries, k)
     return _worst(np.ptp(np.array([(one.trustworthiness, one.continuity) for one in both]), axis=0))
 

@@ -12,7 +12,7 @@ from scripts.gpu_measurements import Bench, Sizes, rows_of
 from tests.conftest import missing_gpu
 
 GRID = (("k", 8), ("d", 3), ("gamma", 1e-3), ("n_init", 1))
-TINY = Sizes(120, 70, 70, 80, 80, 90, 30, GRID, Policy(most=1, warm_up=False))
+TINY = Sizes(120, 70, 70, 80, 80, 90, 30, GRID, Policy(most=1, warm_up=False), 90, 5)
 MEASURING = [step.name for step in gpu_check.STEPS if step.read is read_measurements]
 REPORT = """print('{"name": "a", "status": "ok", "seconds": 0.001, "against_seconds": 0.004}')"""
 
@@ -44,7 +44,7 @@ def test_a_wrong_or_raising_kernel_fails_only_its_own_row(device, monkeypatch):
     )
     monkeypatch.setattr(CudaBackend, "squared_distances", lambda *_: 1 / 0)
     rows = list(rows_of(Bench(CudaBackend(), TINY).neighbors()))
-    assert [row["status"] == "failed" for row in rows] == [True, True, True, False, False, False]
+    assert [row["status"] == "failed" for row in rows] == [True] * 3 + [False] * 4
     assert (rows[0]["note"], rows[2]["note"]) == (
         "ZeroDivisionError: division by zero",
         "the outputs differ",

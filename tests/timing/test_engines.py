@@ -40,8 +40,12 @@ def test_every_method_agrees_with_scikit_learn_and_has_the_same_stages(n):
 
 
 def test_tsne_is_timed_at_its_own_d_and_skipped_at_an_impossible_one():
-    quick = {"method": "pca,tsne", "k": None, "params": {"tsne": {"max_iter": 300}}}
-    job = small_job(sizes=[40], d=None, clusters=2, n_init=1, **quick)
+    quick = {
+        "method": "pca,tsne",
+        "k": None,
+        "params": {"tsne": {"max_iter": 400, "perplexity": 10}},
+    }
+    job = small_job(sizes=[100], d=None, clusters=2, n_init=1, **quick)
     result = job.run()
     assert result.run["own_fits"] == {"tsne": {"k": None, "d": 2}}
     assert ("tsne", "total") in {(one.method, one.stage) for one in result.speedups}

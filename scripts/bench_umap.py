@@ -1,0 +1,87 @@
+"""Print the tables of docs/umap.md: our UMAP against umap-learn, both warm, seeded and by turns.
+
+Each file is an .npz that holds X and y. Both sides have their default parameters, and scikit-learn
+scores their layouts.
+"""
+
+import argparse
+import time
+import warnings
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.cluster import KMeans
+from sklearn.manifold import trustworthiness
+from sklearn.preprocessing import scale
+
+from gpubench.estimators.umap import UMAP
+from gpubench.scores import agreement
+
+
+def read(path: Path, rows: int, standard: bool) -> tuple[np.ndarray, np.ndarray]:
+    data = np.load(path)
+    sample = np.random.default_rng(0).permutation(len(data["y"]))[:rows]
+    X, classes = (
+        data["X"][sample].astype(float),
+        np.unique(data["y"][sample], return_inverse=True)[1],
+    )
+    return (scale(X) if standard else X).astype(np.float32), classes
+
+
+def measure(model: Any, X: np.ndarray, classes: np.ndarray) -> tuple[float, float, float]:
+    """Return the seconds of a whole fit, its trustworthiness, and k-means' accuracy in percent."""
+    start = time.perf_counter()
+    layout = model.fit_transform(X)
+    seconds = time.perf_counter() - start
+    clusters = KMeans(classes.max() + 1, n_init=10, random_state=0).fit_predict(layout)
+    accuracy = agreement.accuracy(agreement.contingency(classes, clusters))
+    return seconds, trustworthiness(X, layout, n_neighbors=10), 100 * accuracy
+
+
+def print_row(name: str, d: int, figures: np.ndarray) -> None:
+    (seconds, trust, accuracy), (its_seconds, its_trust, its_accuracy) = figures
+    print(
+        f"| {name} | {d} | {seconds:.2f}, {its_seconds:.2f} | {its_seconds / seconds:.1f} "
+        f"| {trust:.4f}, {its_trust:.4f} | {accuracy:.1f}, {its_accuracy:.1f} |",
+        flush=True,
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("files", nargs="+", type=Path)
+    parser.add_argument("--standard", default="", metavar="NAME,NAME", help="sets to standardise")
+    parser.add_argument("--rows", type=int, default=2000, help="the most rows kept of a set")
+    parser.add_argument("--d", type=int, nargs="+", default=[2, 10])
+    parser.add_argument("--seeds", type=int, default=1, help="fits of each side, to average")
+    parser.add_argument("--backend", default="cpu")
+    args = parser.parse_args()
+
+    import umap
+
+    warnings.simplefilter("ignore")
+    sides, standard = (partial(UMAP, backend=args.backend), umap.UMAP), args.standard.split(",")
+    sets = {path.stem: read(path, args.rows, path.stem in standard) for path in args.files}
+    for side in sides:  # umap-learn compiles other code for large data than for small
+        for pick in min, max:
+            side(random_state=0).fit(pick((X for X, _ in sets.values()), key=len))
+
+    print("Each pair is ours, then umap-learn's.\n")
+    print("| Set | d | Seconds | Ratio | Trustworthiness | Accuracy |\n|---|--:|--:|--:|--:|--:|")
+    for d in args.d:
+        means = []
+        for name, data in sets.items():
+            runs = [
+                [measure(side(n_components=d, random_state=seed), *data) for side in sides]
+                for seed in range(args.seeds)
+            ]
+            means.append(np.mean(runs, axis=0))
+            print_row(name, d, means[-1])
+        if len(sets) > 1:
+            print_row(f"Mean of {len(sets)}", d, np.mean(means, axis=0))
+
+
+if __name__ == "__main__":
+    main()
