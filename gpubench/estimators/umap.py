@@ -16,7 +16,7 @@ from gpubench.errors import InputError
 from gpubench.estimators.base import ManifoldEstimator, _beside
 from gpubench.methods import get_method, umap
 from gpubench.methods.base import Embedding, Extension, Parameters
-from gpubench.methods.parameters import one_of, whole
+from gpubench.methods.parameters import between, one_of, whole
 from gpubench.stages import METRICS
 from gpubench.stages.fuzzy_graph import supervised
 from gpubench.stages.points import row_blocks
@@ -162,7 +162,7 @@ class UMAP(ManifoldEstimator):
         metric = _METRICS[one_of(*_METRICS)("metric", own["metric"])]
         if metric == "precomputed" and sparse.issparse(rows):
             raise InputError("gpubench.UMAP takes precomputed distances as a dense matrix only.")
-        weight = umap.within(0, 1)("target_weight", own["target_weight"])
+        weight = between(0, 1)("target_weight", own["target_weight"])
         self._transform_seed = whole(0)("transform_seed", own["transform_seed"]) % 2**31
         work = self._workspace(backend, rows, given, metric)
         start, graph = _start(own["init"], work, given), umap.graph_of(work, given)

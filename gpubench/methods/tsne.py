@@ -12,19 +12,17 @@ from threadpoolctl import threadpool_limits
 
 from gpubench.backends.threads import one_blas_thread
 from gpubench.errors import ImpossibleError
-from gpubench.methods.parameters import Parameter, number, one_of, whole
+from gpubench.methods.parameters import Parameter, between, number, one_of, whole
 from gpubench.methods.transformer import transformer_method
-from gpubench.methods.umap import within
 from gpubench.stages import ANGULAR_METRICS
 from gpubench.stages.metrics import prepared_rows, without_rounding
 
 PARAMETERS = {
     "perplexity": Parameter(30.0, number(above=0)),
-    "early_exaggeration": Parameter(12.0, within(1)),
+    "early_exaggeration": Parameter(12.0, between(1, 1000)),
     "init": Parameter("auto", one_of("auto", "pca", "random")),
-    # scikit-learn's 1000 and 0.5 take three times as long, and cluster no better.
-    "max_iter": Parameter(500, whole(251)),
-    "angle": Parameter(0.8, within(0, 1)),
+    "max_iter": Parameter(1000, whole(251)),
+    "angle": Parameter(0.8, between(0, 1)),  # scikit-learn's 0.5 is slower, and clusters no better
 }
 
 

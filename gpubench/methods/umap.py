@@ -5,17 +5,16 @@ linked rows attract and random rows repel, which lowers the cross-entropy betwee
 similarities 1 / (1 + a distance^2b) of the layout. As in umap-learn, k counts the row itself.
 """
 
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from gpubench.backends.base import Array, Backend
 from gpubench.backends.forces import Forces
-from gpubench.errors import ImpossibleError, InputError
+from gpubench.errors import ImpossibleError
 from gpubench.methods.base import Embedding, Method, Parameters
-from gpubench.methods.parameters import NEIGHBORS, Check, Parameter, number, one_of, optional, whole
+from gpubench.methods.parameters import Parameter, between, neighbors, one_of, optional, whole
 from gpubench.stages import fuzzy_graph, layout
 from gpubench.stages.space import Space
 from gpubench.stages.workspace import Workspace
@@ -31,9 +30,9 @@ def fit(work: Workspace, given: Parameters) -> Embedding:
 def graph_of(work: Workspace, given: Parameters) -> csr_array:
     if given.k < 2:
         raise ImpossibleError("UMAP's k counts the row itself, so it must be at least 2")
-    neighbors = work.neighbors(given.k - 1)
+    near = work.neighbors(given.k - 1)
     with work.stage("graph"):
-        one_way = fuzzy_graph.memberships(work.backend, neighbors, work.n, given.local_connectivity)
+        one_way = fuzzy_graph.memberships(work.backend, near, work.n, given.local_connectivity)
         return fuzzy_graph.symmetrised(one_way, given.set_op_mix_ratio)
 
 
@@ -41,7 +40,7 @@ def embed_graph(
     work: Workspace, given: Parameters, graph: csr_array, start: np.ndarray | None = None
 ) -> Embedding:
     backend, random = work.backend, np.random.default_rng(given.seed)
-    forces, neighbors = _forces(given, work.n, int(random.integers(2**31))), work.neighbors(1)
+    forces, near = _forces(given, work.n, int(random.integers(2**31))), work.neighbors(given.k - 1)
     with work.stage("graph"):
         links = layout.as_rates(graph / (graph.max() or 1))
         details = {"components": int(work.components(given.k - 1).max()) + 1}
@@ -53,8 +52,8 @@ def embed_graph(
     with work.stage("fit"):
         placed = layout.lay_out(backend, links, layout.in_cube(start, random), forces)
         # Equal rows take the place of the first of them, as they would from the transform.
-        rows, nearest = np.arange(work.n), neighbors.indices[:, 0]
-        first = np.where(neighbors.distances[:, 0] == 0, np.minimum(rows, nearest), rows)
+        rows, nearest = np.arange(work.n), near.indices[:, 0]
+        first = np.where(near.distances[:, 0] == 0, np.minimum(rows, nearest), rows)
         placed = placed.take(backend.to_device(first), axis=1)
 
     def extension() -> Transform:
@@ -102,32 +101,23 @@ class Transform:
         return backend.xp.where(seen, fixed.take(first, axis=1), placed).T
 
 
-def within(lowest: float, highest: float = np.inf) -> Check:
-    def check(name: str, value: Any) -> float:
-        if not lowest <= number()(name, value) <= highest:
-            end = "up" if highest == np.inf else f"to {highest:g}"
-            raise InputError(f"{name} is {value!r}; it must be a number from {lowest:g} {end}.")
-        return float(value)
-
-    return check
-
-
 METHOD = Method(
     "UMAP",
     fit,
     {
-        "k": replace(NEIGHBORS, grid=lambda X, values: (6, 15, 30)),
-        "min_dist": Parameter(0.0, within(0)),  # for clusters; umap-learn's 0.1 is for plots
-        "spread": Parameter(1.0, number(above=0)),
-        "a": Parameter(None, optional(number(above=0))),
-        "b": Parameter(None, optional(number(above=0))),
+        "k": neighbors(6, 15, 30),
+        # Tight clusters suit k-means. The estimator has umap-learn's 0.1, which suits plots.
+        "min_dist": Parameter(0.0, between(0, 1000)),
+        "spread": Parameter(1.0, between(0.001, 1000)),
+        "a": Parameter(None, optional(between(1e-9, 1e9))),
+        "b": Parameter(None, optional(between(0.01, 100))),
         "n_epochs": Parameter(None, optional(whole(1))),
-        "learning_rate": Parameter(1.0, number(above=0)),
+        "learning_rate": Parameter(1.0, between(0, 1000)),
         "init": Parameter("spectral", one_of("spectral", "random")),
         "negative_sample_rate": Parameter(5, whole(0)),
-        "repulsion_strength": Parameter(1.0, within(0)),
-        "local_connectivity": Parameter(1.0, within(0)),
-        "set_op_mix_ratio": Parameter(1.0, within(0, 1)),
+        "repulsion_strength": Parameter(1.0, between(0, 1000)),
+        "local_connectivity": Parameter(1.0, between(0, 1000)),
+        "set_op_mix_ratio": Parameter(1.0, between(0, 1)),
     },
     dimensions=(2, 10),
 )

@@ -86,11 +86,8 @@ def _sweep(dataset: Dataset, plan: Plan, sliced: bool, on_cell: Callable[[], Non
         for fit in plan.fits:
             every, method = plan.dimensions(fit), plan.methods.get(fit.method)
             for group in [every] if sliced and method and method.nested else [(d,) for d in every]:
-                params = {
-                    name: fit.labels[name]
-                    for name in plan.swept.get(fit.method, ())
-                    if name in fit.labels
-                }
+                swept = plan.swept.get(fit.method, ())
+                params = {name: one for name, one in fit.labels.items() if name in swept}
                 try:
                     embedding = embed(fit, group[-1])
                 except ValueError as refusal:  # as of Isomap's negative eigenvalues

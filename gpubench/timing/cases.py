@@ -53,8 +53,10 @@ class Case:
         return min(fits, key=lambda fit: (abs((fit.k or k) - k), fit.cell(None).gamma != gamma))
 
     def d_of(self, method: str) -> int:
-        """A method may have values of d of its own, as it may of k."""
-        return _typical([d or self.d for d in self.plan.dimensions(self.fit(method))])
+        """A method with its own values of d takes the smallest, the likeliest to be possible."""
+        if not self.plan.methods[method].dimensions:
+            return self.d
+        return self.plan.dimensions(self.fit(method))[0] or self.d
 
     def own_fits(self) -> dict[str, dict[str, int | None]]:
         """The k and d of the methods whose single fit is not at `k` and `d`."""

@@ -24,7 +24,9 @@ class SizeChecks:
                 self._check_sweep(rows, answer)
             else:
                 _mark(rows, self._reference.check(rows[0].method, answer, engine.backend))
-        except (ImpossibleError, MemoryError, SolverError) as error:
+        except ImpossibleError as reason:
+            _mark(rows, Agreement(None, note=f"not checked: {reason}"))
+        except (MemoryError, SolverError) as error:
             _mark(rows, Agreement(None, note=f"not checked: the reference failed ({error})"))
         if rows[0].agrees is False:
             self._suspect.add(rows[0].engine)

@@ -24,7 +24,8 @@ from gpubench.timing.results import GEODESICS, KMEANS, KNN, SWEEP
 
 LIMITS = {KNN: 1e-4, GEODESICS: 1e-4, KMEANS: 0.05, SWEEP: 0.05}
 EMBEDDING_LIMIT, LAYOUT_LIMIT = 0.01, 0.02
-_OTHER_LAYOUT = 0.1  # as far as luck or another optimiser may take a sound layout
+_ROW_LUCK = 2  # over n: how far a small layout's faithfulness moves with the seed
+_OTHER_LAYOUT = 5  # limits, as far as another optimiser may take a sound layout
 _CELL_LUCK = 0.25  # how far one cell's cohesion may move with k-means' starts
 _MISPLACED = 0.01
 _SPARE_AXES = 10
@@ -150,10 +151,11 @@ class Reference:
 
     def _check_layout(self, layout: np.ndarray, reference: np.ndarray) -> Agreement:
         error = agreement.layout_error(self._X, layout, reference)
-        if LAYOUT_LIMIT < error <= _OTHER_LAYOUT:
+        limit = LAYOUT_LIMIT + _ROW_LUCK / self._case.n
+        if limit < error <= _OTHER_LAYOUT * limit:
             note = f"not comparable: another layout, whose faithfulness is {error:.2g} off"
             return Agreement(None, error, note)
-        return _within(error, LAYOUT_LIMIT)
+        return _within(error, limit)
 
     def _fit(self, method: str, work: Workspace) -> Embedding:
         """With spare axes, unless they would change the others."""

@@ -21,6 +21,9 @@ class Distances(BaseEstimator):
     def __init__(self, metric="chebyshev"):
         self.metric = metric
 
+    def fit(self, X, y=None):
+        return self
+
     def fit_transform(self, X, y=None):
         name = self.metric.replace("manhattan", "cityblock")
         return X if name == "precomputed" else cdist(X, X, name)

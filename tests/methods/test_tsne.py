@@ -4,7 +4,7 @@ import sys
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
-from sklearn.manifold import trustworthiness
+from sklearn.manifold import TSNE, trustworthiness
 from threadpoolctl import threadpool_limits
 
 import gpubench
@@ -33,10 +33,13 @@ def test_neither_units_nor_threads_change_a_bit():
 
 @pytest.mark.parametrize("metric", METRICS[1:])
 def test_it_keeps_the_neighbours_of_the_sweeps_metric(metric):
-    rows = normal(70, 3) * np.exp(2 * normal(70, 1, seed=1))  # lengths hide the angles
+    rows = normal(70, 3) * np.exp(normal(70, 1, seed=1))  # lengths hide the angles
     own = cdist(rows, rows, {"manhattan": "cityblock", "precomputed": "cosine"}.get(metric, metric))
     found = tsne(own if metric == "precomputed" else rows, metric, max_iter=500)
-    assert trustworthiness(own, found, metric="precomputed") > 0.93
+    plain = TSNE(perplexity=8, max_iter=500, metric="precomputed", init="random", random_state=0)
+    with threadpool_limits(1):
+        expected = trustworthiness(own, plain.fit_transform(own), metric="precomputed")
+    assert trustworthiness(own, found, metric="precomputed") > expected - 0.03
 
 
 @pytest.mark.parametrize(

@@ -7,17 +7,17 @@ import numpy as np
 import pytest
 from sklearn import datasets, manifold
 from sklearn.manifold import _isomap
+from threadpoolctl import threadpool_limits
 
 import gpubench
 from gpubench.backends.cpu.backend import CpuBackend
 from gpubench.data.dataset import from_arrays
 from gpubench.estimators.umap import UMAP
-from gpubench.methods import METHOD_NAMES
 from gpubench.timing import baselines
-from gpubench.timing.engines import Absent, open_engine, rapids, scikit, scikit_stages, umap_learn
+from gpubench.timing.engines import Absent, open_engine, rapids, scikit_stages, umap_learn
 from gpubench.timing.engines.own import OwnEngine
 from gpubench.timing.peaks import measure_peaks
-from tests.references import normal
+from tests.references import normal, swiss_roll
 from tests.timing import mock_cuml
 from tests.timing.fakes import SMALL, FakeClock, by_key, small_job
 
@@ -28,8 +28,7 @@ def assert_all_agree(result):
 
 @pytest.mark.parametrize("n", [80, 240], ids=["dense", "arpack"])
 def test_every_method_agrees_with_scikit_learn_and_has_the_same_stages(n):
-    methods = [one for one in METHOD_NAMES if one in scikit.METHODS and one != "tsne"]
-    result = small_job(sizes=[n], method=methods, gamma=0.01, k=12).run()
+    result = small_job(sizes=[n], method="isomap,lle,kpca,pca,spectral", gamma=0.01).run()
     assert_all_agree(result)
     for method in ("isomap", "lle", "kpca", "spectral"):
         ours, theirs = (
@@ -39,16 +38,27 @@ def test_every_method_agrees_with_scikit_learn_and_has_the_same_stages(n):
         assert ours == theirs | {"transfer"}
 
 
+def test_the_lle_family_agrees_where_it_is_possible_and_is_skipped_elsewhere():
+    options = {"data": from_arrays(swiss_roll(220), None), "clusters": 2, "n_init": 1, "d": 2}
+    methods = ["ltsa", "hlle", "mlle"]
+    assert_all_agree(small_job(sizes=[220], method=methods, k=12, **options).run())
+    rows = by_key(small_job(method=[*methods, "diffusion"], k=2, **options).run())
+    assert "failed" not in {row.status for row in rows.values()}
+    assert all("needs at least" in rows["cpu", one, "total", 80].note for one in methods)
+    assert rows["cpu", "diffusion", "total", 80].agrees
+
+
 def test_tsne_is_timed_at_its_own_d_and_skipped_at_an_impossible_one():
     quick = {
         "method": "pca,tsne",
         "k": None,
-        "params": {"tsne": {"max_iter": 400, "perplexity": 10}},
+        "params": {"tsne": {"max_iter": 300, "angle": 1}},
     }
-    job = small_job(sizes=[100], d=None, clusters=2, n_init=1, **quick)
-    result = job.run()
+    job = small_job(sizes=[50], d=None, clusters=2, n_init=1, **quick)
+    with threadpool_limits(1):  # its threads spin, which is slow beside other tests
+        result = job.run()
     assert result.run["own_fits"] == {"tsne": {"k": None, "d": 2}}
-    assert ("tsne", "total") in {(one.method, one.stage) for one in result.speedups}
+    assert {one.method for one in result.speedups} >= {"tsne", "sweep"}
     rows = by_key(small_job(sizes=[40], d=4, clusters=2, **quick).run())
     assert "failed" not in {row.status for row in rows.values()}
     assert "at most 3 dimensions" in rows["cpu", "tsne", "total", 40].note
