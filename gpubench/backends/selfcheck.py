@@ -103,10 +103,11 @@ def _layout(backend: Backend, dtype: str) -> list[Array]:
     rates = np.random.default_rng(0).integers(FULL_RATE, size=(60, 70), dtype=np.int32)
     forces = Forces(1.6, 0.9, 2, 1, 5, first_step=0.25, epochs=200, seed=2**31 - 1)
     move = backend.layout_epoch(csr_array(np.tril(rates, -1)), forces)
-    return [
-        move(*(backend.to_device(_normal(d, 99)[:, :n], dtype) for n in (60, 70, 70 + WINDOW)), 7)
-        for d in (2, 19)
-    ]
+
+    def rows(d: int, n: int) -> Array:
+        return backend.to_device(_normal(d, 99)[:, :n], dtype)
+
+    return [move(rows(d, 60), rows(d, 70), rows(d, 70 + WINDOW), 7) for d in (2, 19)]
 
 
 def _kmeans(backend: Backend, dtype: str) -> list[Array]:

@@ -122,7 +122,9 @@ class UMAP(ManifoldEstimator):
         nearest_neighbor_backend: str = "auto",
         backend: str = "auto",
     ) -> None:
-        vars(self).update({name: value for name, value in locals().items() if name != "self"})
+        for name, value in list(locals().items()):
+            if name != "self":
+                setattr(self, name, value)
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Embed X, (n, p). With `y`, keep its classes apart; -1 marks a row with no class."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from statistics import median_high
 
 import numpy as np
 
@@ -47,13 +48,18 @@ class Case:
         return gammas and gammas[(len(gammas) - 1) // 2]
 
     def fit(self, method: str) -> Fit:
-        """The first of a method's fits that is nearest to `k` and has `gamma`."""
+        """The first of a method's fits that is nearest to `k` and has `gamma`.
+
+        A method with a grid of its own takes its middle k instead.
+        """
         gamma, k = self.gamma, self.k
         fits = self.plan.fits_of(method)
+        if self.plan.methods[method].dimensions:
+            k = median_high(fit.k or k for fit in fits)
         return min(fits, key=lambda fit: (abs((fit.k or k) - k), fit.cell(None).gamma != gamma))
 
     def d_of(self, method: str) -> int:
-        """A method with its own values of d takes the smallest, the likeliest to be possible."""
+        """A method with a grid of its own takes its smallest d, the likeliest to be possible."""
         if not self.plan.methods[method].dimensions:
             return self.d
         return self.plan.dimensions(self.fit(method))[0] or self.d

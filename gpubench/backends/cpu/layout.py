@@ -48,11 +48,11 @@ def _move(
 ) -> None:
     (starts, targets, rates), (a, b, pull, push, last_step) = links, constants
     (negatives, seed, epoch, epochs), (d, n) = counts, anchors.shape
-    room = 0
+    room: Any = uint64(0)
     for block in range(first, stop, _BLOCK_ROWS):
-        room = max(room, np.int64(starts[min(block + _BLOCK_ROWS, stop)] - starts[block]))
-    due, ends = np.empty(room + 1, uint32), np.zeros(_BLOCK_ROWS + 1, np.int64)
-    linked, sums = np.zeros((d, room + WINDOW), float32), np.zeros((d, WINDOW), float32)
+        room = max(room, starts[min(block + _BLOCK_ROWS, stop)] - starts[block])
+    due, ends = np.empty(room + uint64(1), uint32), np.zeros(_BLOCK_ROWS + 1, np.int64)
+    linked, sums = np.zeros((d, np.int64(room) + WINDOW), float32), np.zeros((d, WINDOW), float32)
     places = load_sixteen(_PLACES, 0)
     zero, one = splat(places, 0), splat(places, 1)
     step = last_step * float32(epochs - epoch)
