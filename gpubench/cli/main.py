@@ -20,6 +20,8 @@ from gpubench.errors import DeviceError, InputError
 
 COMMANDS = {
     "sweep": "time and score every (method, k, d) cell beside raw k-means",
+    "predict": "give new rows the clusters of a saved sweep",
+    "study": "rank the methods over many data sets and seeds",
     "compare": "time each stage on our CPU and GPU code, scikit-learn and cuML",
     "splits": "see whether a choice of k and d carries over to other rows",
     "features": "describe a folder of photographs by 144 features each",

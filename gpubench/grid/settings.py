@@ -93,8 +93,9 @@ class Settings:
     scale: str | None = _option(
         None,
         None,
-        "standard: each column to variance 1; unit: each row to length 1 (default: none)",
-        choices=("none", "standard", "unit"),
+        "standard: each column to variance 1; unit: each row to length 1; log: counts to equal "
+        "row totals, then log(1 + x) (default: none)",
+        choices=("none", "standard", "unit", "log"),
     )
     metric: str = _option(
         "euclidean",
