@@ -68,15 +68,11 @@ def read_file(path: Path, options: DataOptions) -> "Archive | Grid | Table":
         ) from error
 
 
-def open_binary(path: Path) -> IO[bytes]:
-    """Open a file, compressed or not."""
-    return _OPENERS.get(path.suffix.lower(), open)(path, "rb")  # type: ignore[operator]
-
-
 def read_lines(path: Path, options: DataOptions) -> IO[str]:
+    """Open a text file, compressed or not."""
     from charset_normalizer import from_bytes
 
-    with open_binary(path) as file:
+    with _OPENERS.get(path.suffix.lower(), open)(path, "rb") as file:  # type: ignore[operator]
         stored = file.read()
     # Tables are no prose, so its judgement of how text looks is turned off: the first encoding
     # in which the bytes are valid is taken.

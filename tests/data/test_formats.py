@@ -302,3 +302,10 @@ def test_10x_with_a_prefix_and_antibodies(tmp_path):
     write(tmp_path / "GSM1_barcodes.tsv", list(IDS[1:]))
     with pytest.raises(InputError, match=r"5 lines, but .* 6 columns"):
         load(tmp_path)
+
+
+@pytest.mark.parametrize("line", ["2 x 1", "2 2 1\0", "9 9 1", "2"])
+def test_a_damaged_matrix_market_file(tmp_path, line):
+    text = f"%%MatrixMarket matrix coordinate real general\n2 2 2\n1 1 3\n{line}"
+    with pytest.raises(InputError, match=r"data\.mtx"):
+        load(write(tmp_path / "data.mtx", text))

@@ -1,11 +1,12 @@
 """Matrix Market, and the folders of 10x Genomics, where it holds genes x cells."""
 
+import io
 from pathlib import Path
 
 import numpy as np
 
 from gpubench.data.archive import Archive
-from gpubench.data.formats import open_binary, read_lines
+from gpubench.data.formats import read_lines
 from gpubench.data.options import DataOptions
 from gpubench.data.phrases import listed, quoted
 from gpubench.errors import InputError
@@ -23,8 +24,8 @@ def read(path: Path, options: DataOptions) -> Archive:
             names = listed(file.name for file in found)
             raise InputError(f"{path.name} holds several matrices: {names}. Give one of them.")
         path = found[0]
-    with open_binary(path) as file:
-        X = mmread(file)
+    # On a bad line SciPy aborts the process if its stream is closed, holds a NUL or ends mid-line.
+    X = mmread(io.BytesIO(read_lines(path, options).read().encode() + b"\n"))
     cells = _beside(path, ("barcodes",), X.shape[1], "columns", options)
     genes = _beside(path, ("features", "genes"), X.shape[0], "rows", options)
     if cells is None and genes is None:
