@@ -94,10 +94,10 @@ PARAMETERS = {
         number(above=0),
         "gamma",
         grid=lambda X, values: default_gammas(X, values["kernel"]),
-        applies=_with_kernel("rbf", "poly"),
+        applies=_with_kernel("rbf", "poly", "sigmoid"),
     ),
     "degree": Parameter(3.0, number(above=0), applies=_with_kernel("poly")),
-    "coef0": Parameter(1.0, number(), applies=_with_kernel("poly")),
+    "coef0": Parameter(1.0, number(), applies=_with_kernel("poly", "sigmoid")),
     "landmarks": LANDMARKS,
 }
 METHOD = Method(

@@ -10,7 +10,7 @@ from gpubench.errors import InputError
 
 Check = Callable[[str, Any], Any]  # a name and a value -> the value, or InputError
 Values = Mapping[str, Any]
-KERNELS = ("rbf", "poly", "cosine", "linear")
+KERNELS = ("rbf", "poly", "sigmoid", "cosine", "linear")
 PAPER_K = (5, 10, 20, 30, 40, 60, 80, 100)
 
 

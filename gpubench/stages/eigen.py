@@ -11,7 +11,7 @@ import numpy as np
 
 from gpubench.backends.base import Array, Backend, Operator
 from gpubench.backends.threads import one_blas_thread
-from gpubench.errors import SolverError
+from gpubench.errors import InputError, SolverError
 from gpubench.memory import format_bytes
 from gpubench.stages import lanczos, subspace
 from gpubench.stages.together import Request
@@ -64,8 +64,13 @@ def resolution(n: int, dtype: Any) -> float:
     return min(n, 10 * np.sqrt(n)) * float(np.finfo(dtype).eps)
 
 
-def top_eigenpairs(backend: Backend, matrix: Symmetric, count: int) -> Eigenpairs:
-    """Return the positive ones of the `count` largest algebraic eigenvalues, descending."""
+def top_eigenpairs(
+    backend: Backend, matrix: Symmetric, count: int, semidefinite: bool = False
+) -> Eigenpairs:
+    """Return the positive ones of the `count` largest algebraic eigenvalues, descending.
+
+    If the user's matrix is meant to be `semidefinite`, a clearly negative one of them is an error.
+    """
     n, count = matrix.n, min(count, matrix.n)
     if not n:
         return Eigenpairs(np.empty(0), backend.xp.empty((0, 0), matrix.dtype), "dense")
@@ -73,6 +78,11 @@ def top_eigenpairs(backend: Backend, matrix: Symmetric, count: int) -> Eigenpair
 
     def checked(values: np.ndarray, vectors: Array) -> tuple[np.ndarray, Array]:
         positive = _count_positive(matrix, values)
+        if semidefinite and values[-1] < -np.cbrt(eps) * abs(values[0]):
+            raise InputError(
+                f"There are significant negative eigenvalues among the largest {count}, so the "
+                f"matrix is not a kernel. Only {positive} are positive; ask for no more than that."
+            )
         values, vectors = values[:positive], vectors[:positive]
         if positive:
             limit = _residual_limit(matrix, values, float(matrix.floor))

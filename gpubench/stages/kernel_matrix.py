@@ -120,20 +120,21 @@ class KernelMatrix:
                 return _Formula(about_middle, rbf, centred, lengths)
             return _Formula(_Terms, rbf, _Terms(values), lengths)
 
-        if self.name == "poly":
+        if self.name in ("poly", "sigmoid"):
 
-            def power(left: Array, right: Array) -> Array:
-                return (gamma * (left @ right.T) + self.coef0) ** self.degree
+            def plain(left: Array, right: Array) -> Array:
+                inner = gamma * (left @ right.T) + self.coef0
+                return inner**self.degree if self.name == "poly" else xp.tanh(inner)
 
-            half = power(middle[None], middle[None])[0] / 2
+            half = plain(middle[None], middle[None])[0] / 2
 
             def with_offsets(rows: Array) -> _Terms:
-                return _Terms(rows, power(rows, middle[None])[:, 0] - half)
+                return _Terms(rows, plain(rows, middle[None])[:, 0] - half)
 
-            def poly(left: _Terms, right: _Terms) -> Array:
-                return power(left.rows, right.rows) - left.offsets[:, None] - right.offsets
+            def shed(left: _Terms, right: _Terms) -> Array:
+                return plain(left.rows, right.rows) - left.offsets[:, None] - right.offsets
 
-            return _Formula(with_offsets, poly, with_offsets(values), lengths)
+            return _Formula(with_offsets, shed, with_offsets(values), lengths)
 
         def features(rows: Array) -> Array:
             if self.name == "linear":

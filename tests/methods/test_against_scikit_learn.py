@@ -29,7 +29,7 @@ def test_lle(quick_backend, X, k):
 
 @DATA
 @WIDTHS
-@pytest.mark.parametrize("kernel", ["rbf", "poly", "cosine", "linear"])
+@pytest.mark.parametrize("kernel", ["rbf", "poly", "sigmoid", "cosine", "linear"])
 def test_kernel_pca(quick_backend, X, kernel, dtype, tolerance):
     found = embed(quick_backend, "kpca", X, dtype, kernel=kernel, gamma=0.01, d=3)[0]
     expected = KernelPCA(3, kernel=kernel, gamma=0.01, eigen_solver="dense").fit_transform(X)
