@@ -161,7 +161,7 @@ class KernelPCA(ManifoldEstimator):
         lengths = np.sqrt(np.where(self.eigenvalues_ > 0, self.eigenvalues_, 1.0))
         self.eigenvectors_ = (self.embedding_ / lengths).astype(self.embedding_.dtype)
         for stale in "dual_coef_", "X_transformed_fit_":
-            vars(self).pop(stale, None)
+            self.__dict__.pop(stale, None)
         if self.fit_inverse_transform:
             K = self._kernel(self.embedding_)
             K.flat[:: len(K) + 1] += self.alpha
@@ -202,7 +202,7 @@ class KernelPCA(ManifoldEstimator):
 
 def _first_axes(embedding: Embedding, d: int) -> Embedding:
     def extension() -> Any:
-        whole = embedding.extension()  # type: ignore[misc]
+        whole: Any = embedding.extension()  # type: ignore[misc]
         return replace(
             whole, projection=replace(whole.projection, axes=whole.projection.axes[:, :d])
         )

@@ -4,7 +4,7 @@ Each patch is decomposed by itself, and the method's matrix is the sum of one bl
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -12,7 +12,7 @@ from scipy.sparse.csgraph import connected_components
 
 from gpubench.backends.base import Array, Backend
 from gpubench.errors import ImpossibleError, SolverError
-from gpubench.memory import format_bytes
+from gpubench.memory import format_bytes, require_host_bytes
 from gpubench.stages.points import row_blocks
 
 _FLAT = 1e-13  # a patch does not extend along an axis with less than this share of its variance
@@ -53,6 +53,10 @@ def decompose(
         if about_mean:  # the constant vector goes last, and no flat axis can mix with it
             grams -= traces[:, None] / k
         values, vectors = xp.linalg.eigh(grams)
+        if backend.audited:  # a batched solver fails without a word
+            misfits = abs(grams @ vectors - vectors * values[:, None]).max(axis=(1, 2))
+            if not (misfits <= 1e-10 * traces[:, 0] + 1e-300).all():
+                raise SolverError("a patch of neighbours could not be decomposed")
         values = values[:, ::-1]
         variances[rows] = values * (values > _FLAT * traces)
         axes[rows] = vectors.transpose(0, 2, 1)[:, ::-1][:, :kept]
@@ -75,19 +79,18 @@ def gram(rows: Array) -> Array:
 
 def align(
     backend: Backend, members: np.ndarray, blocks_of: Callable[[slice], Array]
-) -> tuple[Any, np.ndarray]:
+) -> tuple[Array, np.ndarray]:
     """Return the sum of the blocks, each at its patch's `members`, and each row's component.
 
     The sum is taken on the host, where its order is fixed.
     """
     n, k = members.shape
+    require_host_bytes(8 * n * n, f"the matrix of {n:,} rows", "use fewer rows")
     total = np.zeros(n * n)
     for rows in row_blocks(backend, n, 32 * k * k):
         places = members[rows, :, None] * np.int64(n) + members[rows, None, :]
         np.add.at(total, places.ravel(), backend.to_host(blocks_of(rows)).ravel())
-    if not np.isfinite(largest := total[:: n + 1].max()):
-        raise SolverError("a patch of neighbours could not be decomposed")
-    if not largest:
+    if not total[:: n + 1].any():
         raise ImpossibleError("no patch of neighbours constrains the embedding; raise k")
     links = csr_array((np.ones(n * k), (members[:, 0].repeat(k), members.ravel())), (n, n))
     return backend.to_device(total.reshape(n, n)), connected_components(links, directed=False)[1]

@@ -10,7 +10,7 @@ from sklearn.manifold import LocallyLinearEmbedding
 
 import gpubench
 from gpubench.backends.cpu.backend import CpuBackend
-from gpubench.errors import ImpossibleError
+from gpubench.errors import ImpossibleError, SolverError
 from tests.references import (
     assert_close,
     assert_close_up_to_sign,
@@ -102,3 +102,10 @@ def test_patches_that_cannot_fit_in_memory_are_refused(monkeypatch):
     monkeypatch.setattr(CpuBackend, "free_bytes", staticmethod(lambda: 10**8))
     with pytest.raises(MemoryError, match="lower k"):
         embed(CpuBackend(), "mlle", normal(300, 3), k=299, d=2)
+
+
+def test_a_silent_failure_of_the_gpus_batched_solver_is_caught(cuda, monkeypatch):
+    honest = cuda.xp.linalg.eigh
+    monkeypatch.setattr(cuda.xp.linalg, "eigh", lambda grams: honest(grams * cuda.xp.eye(9)))
+    with pytest.raises(SolverError, match="could not be decomposed"):
+        embed(cuda, "ltsa", normal(30, 3), k=9, d=2)
