@@ -37,6 +37,12 @@ class SweepResult:
     _array: Callable[[str], Any] = dict[str, Any]().get
 
     @property
+    def grid(self) -> list[Cell]:
+        """The cells at the chosen number of clusters: with only one number, all of them."""
+        count = self.run.get("count")
+        return [cell for cell in self.cells if not count or cell.clusters == count["chosen"]]
+
+    @property
     def raw(self) -> Cell:
         """k-means on the data itself."""
         return self.cell(RAW)
