@@ -1,11 +1,12 @@
 """Rescaling on request, and the check for one column that drowns the others."""
 
 import shlex
+from dataclasses import dataclass
 
 import numpy as np
 
 from gpubench.data.dataset import Dataset
-from gpubench.data.phrases import quoted
+from gpubench.data.phrases import counted, listed, quoted
 from gpubench.errors import InputError
 
 _DOMINANT_SHARE = 0.9
@@ -14,31 +15,55 @@ _FEWEST_COLUMNS = 5
 _ROUNDING_STEPS = 4
 
 
-def rescale(X: np.ndarray, scale: str) -> np.ndarray:
-    """Return X itself for "none", or else a rescaled float64 copy.
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    """A --scale as fitted to some rows. It gives any row the same result, whatever its company.
 
     "standard" gives each column mean 0 and variance 1, and makes a constant column 0.
     "unit" gives each row length 1, and leaves a row of zeros as it is.
+    "log" brings each row's total to the median total, and then takes log(1 + x).
     """
-    if scale == "none":
+
+    name: str
+    columns: "_Moments | None" = None
+    total: float = 0.0
+
+    @classmethod
+    def fit(cls, X: np.ndarray, name: str) -> "Scaling":
+        if name == "standard":
+            return cls(name, columns=_Moments.of(X))
+        if name == "log":
+            return cls(name, total=float(np.median(X.sum(axis=1))))
+        if name not in ("none", "unit"):
+            raise InputError(f"--scale is {quoted(name)}; choose none, standard, unit or log.")
+        return cls(name)
+
+    def __call__(self, X: np.ndarray, places: np.ndarray | None = None) -> np.ndarray:
+        """Return X itself for "none", or else a float64 copy. Errors number rows by `places`."""
+        if self.columns:
+            return self.columns.standardised(X)
+        if self.name == "unit":
+            rows = np.ldexp(X, -_exponents(X, axis=1)[:, None], order="C", dtype=np.float64)
+            length = np.sqrt(np.einsum("ij,ij->i", rows, rows))[:, None]
+            return np.divide(rows, length, out=rows, where=length > 0)
+        if self.name == "log":
+            totals = X.sum(axis=1)
+            _refuse_other_than_counts(X, totals, np.arange(len(X)) if places is None else places)
+            rows = X * (self.total / totals)[:, None]
+            return np.log1p(rows, out=rows)
         return X
-    if scale == "standard":
-        centred, _ = _centred_columns(X)
-        spread = np.sqrt(np.einsum("ij,ij->j", centred, centred) / len(X))
-        return np.divide(centred, spread, out=centred, where=spread > 0)
-    if scale == "unit":
-        rows, _ = _near_one(X, axis=1)
-        length = np.sqrt(np.einsum("ij,ij->i", rows, rows))[:, None]
-        return np.divide(rows, length, out=rows, where=length > 0)
-    raise InputError(f"--scale is {quoted(scale)}; choose none, standard or unit.")
+
+
+def rescale(X: np.ndarray, scale: str) -> np.ndarray:
+    return Scaling.fit(X, scale)(X)
 
 
 def refuse_dominant_column(dataset: Dataset) -> None:
     """Stop if one of a table's five or more features holds over 90% of the variance."""
     if not dataset.is_table or dataset.X.shape[1] < _FEWEST_COLUMNS:
         return
-    centred, exponents = _centred_columns(dataset.X)
-    squares = np.einsum("ij,ij->j", centred, centred)
+    columns = _Moments.of(dataset.X)
+    squares, exponents = columns.spread**2, columns.exponents
     if not squares.any():
         return
     variances = np.ldexp(squares, 2 * (exponents - exponents[squares > 0].max()))
@@ -54,17 +79,49 @@ def refuse_dominant_column(dataset: Dataset) -> None:
         )
 
 
-def _near_one(X: np.ndarray, axis: int) -> tuple[np.ndarray, np.ndarray]:
-    """Divide exactly by powers of two, so that no square overflows or vanishes."""
-    X = np.asarray(X, dtype=np.float64)
-    _, exponents = np.frexp(np.abs(X).max(axis=axis, keepdims=True))
-    return np.ldexp(X, -exponents, order="C"), exponents.ravel()
+def _refuse_other_than_counts(X: np.ndarray, totals: np.ndarray, places: np.ndarray) -> None:
+    if X.min() < 0:
+        row, column = divmod(int(X.argmin()), X.shape[1])
+        raise InputError(
+            f"--scale log is for counts, but row {places[row] + 1}, feature {column + 1} (counting "
+            f"from 1) is {X[row, column]:g}. Negative values suggest that the data is scaled "
+            "already. Give the raw counts, or sweep with another --scale."
+        )
+    if len(empty := places[totals == 0]):
+        raise InputError(
+            f"--scale log divides each row by its total, and that is 0 in "
+            f"{counted(len(empty), 'row')} (counting from 1: "
+            f"{listed(str(row + 1) for row in empty)}). Remove the rows that have no counts."
+        )
 
 
-def _centred_columns(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    columns, exponents = _near_one(X, axis=0)
-    constant = np.ptp(columns, axis=0) <= _ROUNDING_STEPS * np.spacing(0.5)
-    columns -= columns[0].copy()  # A large offset would cost the mean its last digits.
-    columns -= columns.mean(axis=0)
-    columns[:, constant] = 0
-    return columns, exponents
+def _exponents(X: np.ndarray, axis: int) -> np.ndarray:
+    """Dividing by these powers of two is exact, and then no square overflows or vanishes."""
+    return np.frexp(np.abs(X).max(axis=axis))[1]
+
+
+@dataclass(frozen=True, eq=False)
+class _Moments:
+    """Of each column, divided by 2^exponent."""
+
+    exponents: np.ndarray
+    origin: np.ndarray  # one of the rows: a large offset would cost the mean its last digits
+    mean: np.ndarray  # about the origin
+    spread: np.ndarray  # 0 for a constant column
+
+    @classmethod
+    def of(cls, X: np.ndarray) -> "_Moments":
+        exponents = _exponents(X, axis=0)
+        columns = np.ldexp(X, -exponents, order="C", dtype=np.float64)
+        varies = np.ptp(columns, axis=0) > _ROUNDING_STEPS * np.spacing(0.5)
+        columns -= (origin := columns[0].copy())
+        columns -= (mean := columns.mean(axis=0))
+        spread = np.sqrt(np.einsum("ij,ij->j", columns, columns) / len(X))
+        return cls(exponents, origin, mean, spread * varies)
+
+    def standardised(self, X: np.ndarray) -> np.ndarray:
+        columns = np.ldexp(X, -self.exponents, order="C", dtype=np.float64)
+        columns -= self.origin
+        columns -= self.mean
+        columns[:, self.spread == 0] = 0
+        return np.divide(columns, self.spread, out=columns, where=self.spread > 0)

@@ -11,7 +11,7 @@ from gpubench.data.dataset import from_arrays
 from gpubench.errors import InputError
 from gpubench.grid import order
 from gpubench.grid.cells import RAW, Cell
-from gpubench.grid.job import rescaled
+from gpubench.grid.job import fit_scaling
 from gpubench.methods import METHOD_NAMES, get_method
 from gpubench.methods.base import Embedding, Method, Parameters
 from gpubench.methods.choice import choose_methods
@@ -57,7 +57,7 @@ def embed_again(
 ) -> np.ndarray:
     settings, metric = run["settings"], run["settings"].get("metric", "euclidean")
     data = from_arrays(X, None, precomputed=metric == "precomputed")
-    data = replace(data, X=rescaled(data.X, settings["scale"]), labels=labels)
+    data = replace(data, X=fit_scaling(data.X, settings["scale"])(data.X), labels=labels)
     if data.fingerprint() != run["data"]["fingerprint"]:
         raise InputError("X is not the data that was swept: their fingerprints differ.")
     rows = order.standard_order(order.row_ranks(data.X, metric))

@@ -10,7 +10,7 @@ import numpy as np
 
 from gpubench.backends.base import Backend
 from gpubench.data.dataset import Dataset
-from gpubench.data.scaling import refuse_dominant_column, rescale
+from gpubench.data.scaling import Scaling, refuse_dominant_column
 from gpubench.errors import InputError
 from gpubench.grid import order
 from gpubench.grid.fits import Fit
@@ -28,6 +28,7 @@ class Job:
     rows: np.ndarray | None = None  # a sample of it, which is copied only when its turn comes
     name: str = ""  # among a command's several jobs
     ranks: np.ndarray | None = None  # from `row_ranks`; with none, the rows are swept as they stand
+    unscaled: Dataset | None = None  # the data as it was read
 
     def given(self) -> Dataset:
         """A sample with under two classes counts as unlabelled: accuracy means nothing there."""
@@ -110,7 +111,8 @@ def prepare(dataset: Dataset, settings: Settings) -> Job:
         refuse_dominant_column(dataset)
     elif settings.scale != "none" and metric == "precomputed":
         raise InputError("--scale does not apply to a matrix of distances; leave it out.")
-    scaled = replace(dataset, X=rescaled(dataset.X, settings.scale or "none"))
+    scaling = fit_scaling(dataset.X, settings.scale or "none")
+    scaled = replace(dataset, X=scaling(dataset.X, dataset.rows))
     if (scaled.X[0] == scaled.X).all():
         raise InputError(
             f"All rows are equal after --scale {settings.scale}; choose another scale."
@@ -118,12 +120,9 @@ def prepare(dataset: Dataset, settings: Settings) -> Job:
     metrics.check(scaled.X, metric)
     ranks = order.row_ranks(scaled.X, metric)
     plan = make_plan(settings, order.in_standard_order(scaled, ranks, metric))
-    return Job(scaled, plan, ranks=ranks)
+    return Job(scaled, plan, ranks=ranks, unscaled=dataset)
 
 
-def rescaled(X: np.ndarray, scale: str) -> np.ndarray:
+def fit_scaling(X: np.ndarray, scale: str) -> Scaling:
     """A column's mean rounds by the order of the rows, and the last bit can break a tie."""
-    if scale != "standard":
-        return rescale(X, scale)
-    rows = np.argsort(order.value_ranks(X))
-    return rescale(X[rows], scale)[np.argsort(rows)]
+    return Scaling.fit(X[np.argsort(order.value_ranks(X))] if scale == "standard" else X, scale)

@@ -4,7 +4,7 @@ import pytest
 from sklearn.preprocessing import StandardScaler, normalize
 
 from gpubench.data.dataset import from_arrays
-from gpubench.data.scaling import refuse_dominant_column, rescale
+from gpubench.data.scaling import Scaling, refuse_dominant_column, rescale
 from gpubench.errors import InputError
 
 VALUES = np.random.default_rng(0).normal(3, 2, (70, 5))
@@ -31,6 +31,23 @@ def test_constant_columns_become_zero_but_a_small_spread_on_an_offset_stays():
 
 def test_a_row_of_zeros_stays():
     assert rescale(np.array([[0.0, 0], [3, 4]]), "unit").tolist() == [[0, 0], [0.6, 0.8]]
+
+
+def test_new_rows_are_scaled_by_what_was_fitted():
+    old, new = np.abs(VALUES[:50]), 3 * np.abs(VALUES[50:])
+    expected = StandardScaler().fit(old).transform(new)
+    np.testing.assert_allclose(Scaling.fit(old, "standard")(new), expected, atol=1e-13)
+    expected = np.log(1 + normalize(new, "l1") * np.median(old.sum(axis=1)))
+    np.testing.assert_allclose(Scaling.fit(old, "log")(new), expected, atol=1e-13)
+
+
+@pytest.mark.parametrize(
+    ("last", "message"), [([1, -2], "row 8, feature 2 .* is -2"), ([0, 0], "0 in 1 row .*: 8")]
+)
+def test_log_scaling_names_the_row_that_holds_no_counts(last, message):
+    X = np.array([[1.0, 2], last])
+    with pytest.raises(InputError, match=message):
+        Scaling.fit(X, "log")(X, np.array([3, 7]))
 
 
 def test_an_unknown_scale():
