@@ -31,6 +31,7 @@ class Dataset:
     notes: tuple[str, ...]  # What was left out, guessed or filled, one sentence each.
     is_table: bool = False  # A table may hide an id or a label among its numbers.
     groups: np.ndarray | None = None  # (n,) codes, equal for rows that are not independent
+    doubts: tuple[int, ...] = ()  # The features that may be ids or dates.
 
     def class_sizes(self) -> dict[str, int]:
         if self.labels is None:
@@ -112,6 +113,7 @@ def _from_draft(draft: Draft, source: str, missing: str | None, precomputed: boo
         source=source,
         notes=(*draft.notes, *gap_notes),
         is_table=not (table.is_matrix or precomputed),
+        doubts=tuple(np.searchsorted(draft.features, sorted(draft.doubts)).tolist()),
         groups=None
         if draft.groups is None
         else np.unique(draft.groups[rows], return_inverse=True)[1],

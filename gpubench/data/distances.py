@@ -22,14 +22,16 @@ def refuse_distances(numbers: np.ndarray, features: list[int], source: str) -> N
     for start in range(len(features) - n + 1) if _FEWEST_ROWS <= n >= len(features) - 2 else ():
         if _are_distances(numbers[features[start : start + n]]):
             raise InputError(
-                f"{source} holds distances: it is {n:,} x {n:,} and symmetric, with zeros on its "
-                "diagonal. Add --metric precomputed, or --keep 1:-1 to use its columns as features."
+                f"{source} holds distances: it is {n:,} x {n:,}, with zeros on its diagonal. "
+                "Add --metric precomputed, or --keep 1:-1 to use its columns as features."
             )
 
 
 def _are_distances(X: np.ndarray) -> bool:
     """Unlike a graph's matrix, they have few zeros off the diagonal."""
     rounding = 1e-3 * X.max()
+    if not (np.triu(X).any() and np.tril(X).any()):  # Only one triangle is filled in.
+        X = X + X.T
     hollow = np.abs(X.diagonal()).max() < rounding < np.inf and X.min() > -rounding
     return hollow and 2 * np.count_nonzero(X) > X.size and np.abs(X - X.T).max() < rounding
 

@@ -19,3 +19,4 @@ class Draft:
     groups: np.ndarray | None
     ids: tuple[str, ...] | None
     notes: list[str]
+    doubts: set[int]  # Columns among the features that may be ids or dates.

@@ -1,5 +1,6 @@
 """Which row of a grid names the columns, and where its data starts."""
 
+from dataclasses import replace
 from itertools import takewhile
 
 import numpy as np
@@ -62,10 +63,16 @@ def _merit(row: Row, below: list[Row]) -> tuple[bool, int, int, bool]:
     return has_label, len(names), sum(map(is_word, names)), touches_data
 
 
+def gives_size(row: Row, body: Body) -> bool:
+    """word2vec starts with the number of rows, and of the numbers that follow each row's name."""
+    cells = row.cells.tolist() if len(row.cells) == 2 < body.width else [""]
+    return cells[0].isdigit() and cells[1] == str(body.width - 1)
+
+
 def _is_title(row: Row, body: Body) -> bool:
     filled = row.filled()
-    if len(row.cells) == 2 < body.width and filled[0].isdigit():
-        return filled[1:] == [str(body.width - 1)]  # word2vec gives its size first.
+    if gives_size(row, body):
+        return True
     if body.extent == 1 or not is_word(filled[0]):
         return False
     if len(filled) == 1:
@@ -95,19 +102,18 @@ def _names_columns(
         return not any(cell[:1] == "-" for cell in cells) or _is_a_scale(cells, body)
     if words >= max(numbers, 1) and all(is_word(cell) or cell.isdigit() for cell in cells if cell):
         return True
-    if not cells[0] and numbers == len(body.numeric) - (0 in body.numeric) and _names_rows(body):
-        return True
+    has_corner = not cells[0] and numbers == len(body.numeric) - (0 in body.numeric)
+    if has_corner and body.starts_with_row_names():
+        # Row numbers out of order could also be a measurement whose first value is missing.
+        first = [row[0] for row in body.rows]
+        if all(map(is_word, first)) or np.all(np.diff(rough_values(first)) == 1) or not numbers:
+            return True
+        if cells[1 : numbers + 1] == [str(at) for at in range(numbers)]:
+            return True
+        return _is_a_scale(cells, replace(body, numeric=body.numeric[1:])) or None
     if has_rival or len(cells) < body.extent - 1:
         return False
     return _is_a_scale(cells, body)
-
-
-def _names_rows(body: Body) -> bool:
-    """Say whether the first column names the rows, so that a blank above it is a corner."""
-    first = [row[0] for row in body.rows]
-    return body.starts_with_row_names() and (
-        all(map(is_word, first)) or np.all(np.diff(rough_values(first)) == 1).item()
-    )
 
 
 def _is_a_scale(cells: list[str], body: Body) -> bool | None:
@@ -128,7 +134,9 @@ def _is_a_scale(cells: list[str], body: Body) -> bool | None:
     with np.errstate(all="ignore"):
         steps = np.diff(values)
         monotone = np.abs(np.sign(steps).sum(axis=1)) == count - 1
-        even = monotone & np.isclose(steps, steps[:, :1]).all(axis=1)
+        even, rounded = (
+            monotone & np.isclose(steps, steps[:, :1], rtol).all(axis=1) for rtol in (1e-5, 0.03)
+        )
         counting = (steps == 1).all(axis=1) & (values[:, 0] == names[0])
         outside = (names < np.fmin.reduce(data)) | (names > np.fmax.reduce(data))
         whole = (values % 1 == 0) | np.isnan(values)
@@ -136,6 +144,8 @@ def _is_a_scale(cells: list[str], body: Body) -> bool | None:
     unlike = outside.mean() > 0.7 or (whole[0].all() and whole[1:].mean() < 0.5)
     has_corner = any(map(is_word, cells))
     if counting[0] and not counting[1:].any() and (names[0] in (0, 1) or names[0] > 1900):
+        if (np.fmin.reduce(data, None), np.fmax.reduce(data, None)) == (1, count) and names[0] == 1:
+            return None  # Ratings or ranks from 1 to p, of which this may be a row.
         if count >= _MANY or (unlike and (count >= _SOME or names[0] != 1)):
             return True
         return None if count > 2 or names[0] == 0 else far
@@ -145,4 +155,6 @@ def _is_a_scale(cells: list[str], body: Body) -> bool | None:
         monotone[0] and count >= _MANY and monotone[1:].mean() < 0.1
     ):
         return True if unlike or (even[0] and count >= _MANY) else None
+    if rounded[0] and not rounded[1:].any() and count > 3 and not whole.all():
+        return None
     return None if far and count > 2 and len(data) >= _SOME else False

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Set
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -19,6 +19,7 @@ from gpubench.errors import InputError
 _DATE = re.compile(r"\d{1,4}([-/.])\d{1,2}\1\d{1,4}\b")
 _FIRST_ROWS = 100
 _MOST_KEYS = 20
+_NEARLY_ALL = 0.9
 
 
 @dataclass
@@ -66,27 +67,32 @@ class Annotation:
     is_indexed: bool = False  # They are a pandas Series.
 
 
-def keys_of(table: Table, known: Iterable[int], shared: set[str]) -> list[Key]:
-    """Return the index, the `known` ids, and the columns that could be ids."""
+def keys_of(table: Table, known: Set[int], shared: set[str], distinct: Set[int]) -> list[Key]:
+    """Return the index, the `known` ids, and the columns that could be ids.
+
+    Among those are `distinct` whole numbers, and any whose name is `shared` with the other side.
+    """
     keys = [] if table.ids is None else [Key.of_index(table.ids)]
-    known, has_header = set(known), any(table.names)
+    has_header, likely = any(table.names), {0, *known, *distinct}
     for at, name in enumerate(table.names):
-        if (table.is_matrix and at and at not in known) or len(keys) > _MOST_KEYS:
+        if (table.is_matrix and at not in likely) or len(keys) > _MOST_KEYS:
             continue
         first = table.cell(0, at)
         declared = at in known or (not table.is_matrix and is_id_name(name))
-        if not (declared or at == 0 or name.lower() in shared or is_word(first)):
+        if not (declared or at in likely or name.lower() in shared or is_word(first)):
             continue
         head = class_names_of(table.columns[at][:_FIRST_ROWS])
         words = any(map(is_word, head))
-        if not (words or all(cell.isdigit() for cell in head if cell)):
+        named = not table.is_matrix and is_id_name(name, distinct=False) and not is_index_name(name)
+        if not (words or named or all(cell.isdigit() for cell in head if cell)):
             continue
-        title = "" if has_header and is_index_name(name) else name.lower() or f"column {at}"
+        title = "" if has_header and is_index_name(name) else name.lower() or f"column {at + 1}"
         key = Key(title, class_names_of(table.columns[at]), column=at)
         key.is_sure = not title or (
             key.mostly_distinct and (declared or (words and not _DATE.match(first)))
         )
-        if key.mostly_distinct or (key.distinct and (not title or is_id_name(name, False))):
+        # A column that repeats cannot pair the rows, but it can show that their orders differ.
+        if key.mostly_distinct or (key.distinct and (named or not title or title in shared)):
             keys.append(key)
     return keys
 
@@ -103,6 +109,8 @@ def join(own: list[Key], other: Annotation, table: Table) -> tuple[np.ndarray, K
         return other.values, None, "in the order of its rows"
     pairs.sort(key=lambda pair: _rank(*pair), reverse=True)
     a, b = pairs[0]
+    if a.ids == b.ids and not a.mostly_distinct:
+        return other.values, None, "in the order of its rows"
     if a.ids == b.ids:
         return other.values, a, f"matched by name to {counted(table.height, 'row')}"
     if fault := _fault(a, b):
@@ -148,7 +156,8 @@ def _fits(a: Key, b: Key) -> bool:
     if not (a.mostly_distinct and b.mostly_distinct) or (a.counts_rows and b.counts_rows):
         return False
     nested = a.distinct <= b.distinct or b.distinct <= a.distinct
-    return a.distinct == b.distinct or (nested and a.name == b.name)
+    most = _NEARLY_ALL * max(len(a.distinct), len(b.distinct))
+    return len(a.distinct & b.distinct) > most or (nested and a.name == b.name)
 
 
 def _rank(a: Key, b: Key) -> tuple[int, ...]:

@@ -59,6 +59,7 @@ def class_name(value: Any) -> str:
         return ""
     text = value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
     text = unicodedata.normalize("NFC", text.strip())  # macOS writes é as two characters.
+    text = text.replace("\N{MINUS SIGN}", "-")
     if _SCIENTIFIC.fullmatch(text):
         text = str(float(text))
     whole = _WHOLE.fullmatch(text)
@@ -90,7 +91,8 @@ def are_measurements(labels: np.ndarray, guessed: bool = True) -> bool:
     """
     sizes = Counter(name for name in class_names_of(labels) if name not in BLANK_SPELLINGS)
     numbers = [name for name in sizes if _WHOLE.fullmatch(name) or _FRACTION.fullmatch(name)]
-    if sum(not _WHOLE.fullmatch(name) for name in numbers) > min(len(labels) / 2, _MANY_CLASSES):
+    fractions = sum(not _WHOLE.fullmatch(name) for name in numbers)
+    if fractions > min(len(labels) / 2, _FEWEST_MEASUREMENTS if guessed else _MANY_CLASSES):
         return True
     lone = sum(sizes[name] == 1 for name in numbers)
     if lone >= _FEWEST_MEASUREMENTS and 2 * len(numbers) > sizes.total():

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gpubench.data.header import find_header
+from gpubench.data.header import find_header, gives_size
 from gpubench.data.labels import likely_labels
 from gpubench.data.numerals import is_numeral, is_word
 from gpubench.data.options import DataOptions
@@ -41,7 +41,10 @@ def tabulate(grid: Grid, source: str, options: DataOptions, precomputed: bool = 
         shown = listed((f"{row.line} ({quoted(' '.join(row.filled()))})" for row in passed), 3)
         notes.append(f"Passed over, as not data: line {shown}.")
     lines = [row.line for row in rows]
-    return Table(names, cells.T, lines=lines, separator=grid.separator, notes=grid.notes + notes)
+    table = Table(names, cells.T, lines=lines, separator=grid.separator, notes=grid.notes + notes)
+    if start and header is None and gives_size(every[start - 1], body):
+        table.categories.add(0)  # The names may be numbers, as a graph's nodes are.
+    return table
 
 
 def _is_aligned(rows: list[Row]) -> bool:
@@ -108,7 +111,8 @@ def _column_names(header: Row | None, body: Body, source: str) -> tuple[list[str
         raise InputError(
             f"The header of {source} (line {header.line}) has {counted(len(names), 'name')}, but "
             f"the rows have {counted(body.width, 'cell')}. Give every column a name, and put "
-            "quotes around any cell that holds the separator, such as a decimal comma."
+            "quotes around any cell that holds the separator, such as a decimal comma. "
+            f"To do without names, add --lines {header.line + 1}: --header no."
         )
     if body.count(names)[0]:
         notes.append(f"Line {header.line} is taken as the header, though it holds numbers.")

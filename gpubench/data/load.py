@@ -1,8 +1,11 @@
 """A path and the user's choices to a `Dataset`."""
 
 from dataclasses import replace
+from importlib.metadata import distribution
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from gpubench.data.archive import Archive
 from gpubench.data.dataset import Dataset, from_arrays
@@ -23,8 +26,11 @@ def load(
     """
     if path is not None:
         return from_arrays(path, precomputed=precomputed, on_progress=on_progress, **options)
-    from sklearn.datasets import load_digits
+    return replace(from_arrays(_digits(), precomputed=precomputed, **options), source="digits")
 
-    X, y = load_digits(return_X_y=True)
-    digits = from_arrays(Archive({"X": X, "y": y}), precomputed=precomputed, **options)
-    return replace(digits, source="digits")
+
+def _digits() -> Archive:
+    """Read from the package's folder, since importing it takes longer than a small sweep."""
+    file = distribution("scikit-learn").locate_file("sklearn/datasets/data/digits.csv.gz")
+    rows = np.loadtxt(str(file), np.int64, delimiter=",")
+    return Archive({"X": rows[:, :-1], "y": rows[:, -1]})

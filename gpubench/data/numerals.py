@@ -55,7 +55,11 @@ def is_word(cell: str) -> bool:
 
 def rough_values(cells: list[str]) -> np.ndarray:
     """Return the numbers with either decimal mark, where their order is all that matters."""
-    return _read([cell.replace(",", ".") for cell in cells], ".")
+    values = _read([cell.replace(",", ".") for cell in cells], ".")
+    if np.isnan(values).any():  # They may have thousands separators.
+        readings = (values, _read(cells, "."), _read(cells, ","))
+        return min(readings, key=lambda reading: np.isnan(reading).sum())
+    return values
 
 
 def read_numbers(

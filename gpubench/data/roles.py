@@ -66,6 +66,7 @@ class _Columns:
         self.features = list(range(len(table.names)))
         self.kept = find_columns(options.keep, table.names, "--keep")
         self.reasons: dict[int, str] = {}
+        self.doubts: set[int] = set()
         self.notes = list(table.notes)
 
     def draft(self, labels: Place) -> Draft:
@@ -81,11 +82,11 @@ class _Columns:
         self._leave_out(self._empty(numbers), "empty")
         self._leave_out_ids(numbers)
         names = self._row_names() if options.id is None else self._given_names(given_ids)
-        values = self._values(labels, "labels", names)
+        values = self._values(labels, "labels", names, numbers)
         codes, classes, label_notes = (
             (None, (), []) if values is None else encode_labels(values, options)
         )
-        members = self._values(groups, "groups", names)
+        members = self._values(groups, "groups", names, numbers)
         if members is None and options.groups is not None:
             members = np.arange(table.height)
         if self.precomputed:
@@ -109,8 +110,10 @@ class _Columns:
         whole = self.features == list(range(len(numbers)))
         X = np.ascontiguousarray((numbers if whole else numbers[self.features]).T)
         group_codes = None if members is None else encode_groups(members)
-        notes = [*self.notes, *number_notes, *label_notes]
-        return Draft(table, self.features, X, codes, classes, group_codes, names, notes)
+        notes = [*dict.fromkeys(self.notes), *number_notes, *label_notes]
+        return Draft(
+            table, self.features, X, codes, classes, group_codes, names, notes, self.doubts
+        )
 
     def _leave_out(self, columns: Iterable[int], reason: str) -> None:
         if new := dict.fromkeys(columns, reason):
@@ -185,7 +188,9 @@ class _Columns:
                 return names
         return table.ids
 
-    def _values(self, place: Place, what: str, names: tuple[str, ...] | None) -> np.ndarray | None:
+    def _values(
+        self, place: Place, what: str, names: tuple[str, ...] | None, numbers: np.ndarray
+    ) -> np.ndarray | None:
         """Return the labels or the groups of each row."""
         table, own = self.table, []
         if not isinstance(place, Annotation):
@@ -195,7 +200,8 @@ class _Columns:
         if self.options.id is not None and names:
             own = [replace(Key.of_index(names), name=str(self.options.id).lower(), is_given=True)]
         elif self.options.id is None and place.keys:
-            own = keys_of(table, self._left_out_as(*_ID_KINDS), place.names)
+            distinct = set(suspects.distinct_whole(numbers, self.features))
+            own = keys_of(table, set(self._left_out_as(*_ID_KINDS)), place.names, distinct)
             own += [k for k in self.archive.id_keys().values() if len(k.ids) == table.height]
         values, key, how = join(own, place, table)
         if place.in_own_file or values is not place.values:
@@ -223,7 +229,8 @@ class _Columns:
         self, numbers: np.ndarray, labels: np.ndarray | None, names: tuple[str, ...] | None
     ) -> None:
         self._refuse_distances(numbers, names)
-        self._by_rule(suspects.by_value(numbers, self.features)[1], sure=False)
+        sure, doubtful = suspects.by_value(numbers, self.features)
+        self._by_rule(sure | doubtful, sure=False)
         if labels is not None:
             columns, are_copies = suspects.set_by_labels(numbers, self.features, labels)
             if are_copies:
@@ -231,7 +238,8 @@ class _Columns:
             elif 0 < len(columns) < len(self.features):
                 self._point_out(columns, "never varies within a class", "was made from the labels")
         if not self.as_is:
-            odd = suspects.worth_a_word(self.table, numbers, self.features)
+            self.doubts = set(suspects.like_ids_or_dates(numbers, self.features)) - self.kept
+            odd = [*self.doubts, *suspects.like_counters(self.table, numbers, self.features)]
             self._point_out(odd, "is kept as a feature", "is an id or a date")
 
     def _point_out(self, columns: list[int], fact: str, doubt: str) -> None:

@@ -1,16 +1,12 @@
-"""Rescaling on request, and the check for one column that drowns the others."""
+"""Rescaling on request."""
 
-import shlex
 from dataclasses import dataclass
 
 import numpy as np
 
-from gpubench.data.dataset import Dataset
 from gpubench.data.phrases import counted, listed, quoted
 from gpubench.errors import InputError
 
-_DOMINANT_SHARE = 0.9
-_FEWEST_COLUMNS = 5
 # A column whose whole range is this many float64 steps of its size holds only rounding.
 _ROUNDING_STEPS = 4
 
@@ -56,27 +52,6 @@ class Scaling:
 
 def rescale(X: np.ndarray, scale: str) -> np.ndarray:
     return Scaling.fit(X, scale)(X)
-
-
-def refuse_dominant_column(dataset: Dataset) -> None:
-    """Stop if one of a table's five or more features holds over 90% of the variance."""
-    if not dataset.is_table or dataset.X.shape[1] < _FEWEST_COLUMNS:
-        return
-    columns = _Moments.of(dataset.X)
-    squares, exponents = columns.spread**2, columns.exponents
-    if not squares.any():
-        return
-    variances = np.ldexp(squares, 2 * (exponents - exponents[squares > 0].max()))
-    top = int(variances.argmax())
-    share = variances[top] / variances.sum()
-    if share > _DOMINANT_SHARE:
-        name = dataset.feature_names[top] if dataset.feature_names else str(top + 1)
-        raise InputError(
-            f"Column {quoted(name)} holds {share:.1%} of the variance of the {len(variances):,} "
-            "features, so it would decide the result alone. If it is an id or a label, add "
-            f"--ignore {shlex.quote(name)}. If it is only in larger units, add --scale standard. "
-            "To go on as it is, add --scale none."
-        )
 
 
 def _refuse_other_than_counts(X: np.ndarray, totals: np.ndarray, places: np.ndarray) -> None:

@@ -34,7 +34,8 @@ def read_annotation(
         if len(contents.rows) == 1 or all(row.filled() == [row.cells[0]] for row in contents.rows):
             return Annotation(*_from_list(contents, data.height, path.name))
         contents = tabulate(contents, path.name, options)
-    keys = keys_of(contents, (), {name.lower() for name in data.names if name})
+    last = {len(contents.names) - 1} if len(contents.names) == 2 else set()
+    keys = keys_of(contents, set(), {name.lower() for name in data.names if name}, last)
     if part:
         at = find_column(part, contents.names, option)
     else:

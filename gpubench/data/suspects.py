@@ -29,6 +29,7 @@ _NAME_HINT = re.compile(r"[#]|[a-z]{2}", re.I)
 _FIRST_ROWS = 64
 _LONGEST_ID = 1e25  # Any float is whole if it is large enough.
 _FEWEST_ROWS = 10  # Fewer may count up by chance.
+_FEWEST_STEPS = 4
 _SPREADSHEET_DAYS = (25_569, 55_000)  # 1970 to 2050
 _UNIX_SECONDS = (9e8, 2.2e9)  # 1998 to 2039
 
@@ -91,16 +92,21 @@ def by_value(numbers: np.ndarray, features: list[int]) -> tuple[dict[int, str], 
                 sure[at] = "a row index"
             elif chance < 1e-6:
                 doubtful[at] = "an id"
+        if at == features[0] and at not in sure and _alone_rises(numbers[features[:2]]):
+            doubtful[at] = "a row index"  # Of a table that was filtered.
     for at in np.compress(numbers[features, 0] > 19e6, features).tolist() if n >= 5 else ():
         if _is_calendar(numbers[at]):
             sure[at] = "a date"
         elif _is_unix(numbers[at]) and at not in sure:
             doubtful[at] = "a date"
+    if 2 * len(sure | doubtful) <= len(features):
+        return sure, doubtful
     # What holds for most columns is the nature of the data, as in a table of ranks.
-    return (sure, doubtful) if 2 * len(sure | doubtful) <= len(features) else ({}, {})
+    counters = {at: sure[at] for at in sure if _counts_rows(numbers[at])}
+    return counters if len(counters) < len(features) else {}, {}
 
 
-def worth_a_word(table: Table, numbers: np.ndarray, features: list[int]) -> list[int]:
+def like_ids_or_dates(numbers: np.ndarray, features: list[int]) -> list[int]:
     """Return the columns that may be ids or dates, but are as likely to be measurements."""
     odd = distinct_whole(numbers, features)
     others = np.setdiff1d(features, odd)
@@ -114,7 +120,21 @@ def worth_a_word(table: Table, numbers: np.ndarray, features: list[int]) -> list
     days = np.compress(numbers[features, 0] > _SPREADSHEET_DAYS[0], features).tolist()
     if len(days) <= 2 < len(features):
         odd += [at for at in days if _within(numbers[at], _SPREADSHEET_DAYS)]
-    return odd + [at for at in features if table.names[at].lower() == "year"]
+    return odd
+
+
+def like_counters(table: Table, numbers: np.ndarray, features: list[int]) -> list[int]:
+    """Return the columns that only ever rise, and by equal steps, as times and batches do."""
+    rising = np.array(features, dtype=np.intp)
+    with np.errstate(all="ignore"):
+        for rows in 8, _FIRST_ROWS, None:
+            steps = np.diff(numbers[rising, :rows])
+            rising = rising[(steps >= 0).all(axis=1)]
+        steps = np.diff(numbers[rising])
+        taken = np.isclose(steps, steps.max(axis=1, keepdims=True, initial=0), atol=0) & (steps > 0)
+    even = (taken == (steps > 0)).all(axis=1) & (taken.sum(axis=1) >= _FEWEST_STEPS)
+    found = rising[even].tolist() if 2 * even.sum() < len(features) else []
+    return found + [at for at in features if table.names[at].lower() == "year"]
 
 
 def distinct_whole(numbers: np.ndarray, features: list[int]) -> list[int]:
@@ -155,6 +175,10 @@ def _words(name: str) -> str:
 
 def _counts_rows(values: np.ndarray) -> bool:
     return bool(np.all(np.diff(values) == 1))
+
+
+def _alone_rises(pair: np.ndarray) -> bool:
+    return (pair[:, 1:] >= pair[:, :-1]).all(axis=1).tolist() == [True, False]
 
 
 def _within(values: np.ndarray, span: tuple[float, float]) -> bool:

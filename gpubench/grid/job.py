@@ -10,7 +10,8 @@ import numpy as np
 
 from gpubench.backends.base import Backend
 from gpubench.data.dataset import Dataset
-from gpubench.data.scaling import Scaling, refuse_dominant_column
+from gpubench.data.dominance import refuse_dominant_column
+from gpubench.data.scaling import Scaling
 from gpubench.errors import InputError
 from gpubench.grid import order
 from gpubench.grid.fits import Fit

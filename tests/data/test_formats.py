@@ -309,3 +309,18 @@ def test_a_damaged_matrix_market_file(tmp_path, line):
     text = f"%%MatrixMarket matrix coordinate real general\n2 2 2\n1 1 3\n{line}"
     with pytest.raises(InputError, match=r"data\.mtx"):
         load(write(tmp_path / "data.mtx", text))
+
+
+def test_arff_with_ranges_and_spaces(tmp_path):
+    head = "@relation r\n@attribute x real [0,9]\n@attribute z numeric\n@attribute c {a,'b c'}\n"
+    dataset = load(write(tmp_path / "d.arff", head + "@data\n1 2 a { 2 }\n3, 4 'b c'\n"))
+    assert (dataset.X.tolist(), label_names(dataset)) == ([[1, 2], [3, 4]], ["a", "b c"])
+
+
+def test_the_digits_and_numpy_files_are_read_without_heavy_libraries(tmp_path):
+    np.savez(path := tmp_path / "data.npz", X=X, y=LABELS)
+    script = (
+        "import sys; from gpubench.data.load import load; load(None); load(sys.argv[1]);"
+        "print(*{'sklearn', 'pandas', 'pyarrow', 'scipy'} & sys.modules.keys(), end='none')"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script, path], text=True) == "none"

@@ -137,3 +137,33 @@ def test_groups(tmp_path):
     assert from_arrays(FRAME).groups is None
     with pytest.raises(InputError, match="24 rows, but there are 2"):
         from_arrays(FRAME, groups=[1, 2])
+
+
+@pytest.mark.parametrize("ids", [np.arange(N) - 9, np.arange(N) / 4])
+def test_ids_may_be_negative_or_fractions(tmp_path, ids):
+    labels = pd.DataFrame({"id": ids, "kind": KINDS}).iloc[ORDER]
+    assert label_names(joined(tmp_path, FRAME.assign(id=ids), labels)) == KINDS
+
+
+def test_ids_are_known_by_their_values_whatever_their_names_and_places(tmp_path):
+    labels = pd.DataFrame({"kind": KINDS, "vial": [7, *IDS["sparse"][1:]]}).iloc[ORDER]
+    dataset = joined(tmp_path, FRAME.assign(tube=IDS["sparse"]), labels)
+    assert dataset.feature_names == ("a", "b", "c")
+    assert label_names(dataset) == [None, *KINDS[1:]]
+
+
+@pytest.mark.parametrize("name", ["kind", 0])
+def test_a_shuffled_index_saved_by_pandas_under_its_default_names(tmp_path, name):
+    labels = pd.DataFrame({name: np.arange(N) % 3}).iloc[ORDER[::-1]]
+    dataset = joined(tmp_path, FRAME.set_axis(range(3), axis=1).iloc[ORDER], labels, index=True)
+    np.testing.assert_array_equal(dataset.X, FRAME.iloc[ORDER])
+    np.testing.assert_array_equal(dataset.labels, ORDER % 3)
+
+
+def test_a_column_in_both_files_must_agree_though_it_repeats(tmp_path):
+    wells = np.arange(N) % 4
+    data, labels = FRAME.assign(well=wells), pd.DataFrame({"well": wells, "label": KINDS})
+    dataset = joined(tmp_path, data, labels)
+    assert (label_names(dataset), dataset.feature_names[-1]) == (KINDS, "well")
+    with pytest.raises(InputError, match="Cannot pair"):
+        joined(tmp_path, data, labels.iloc[ORDER])

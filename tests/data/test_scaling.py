@@ -4,7 +4,8 @@ import pytest
 from sklearn.preprocessing import StandardScaler, normalize
 
 from gpubench.data.dataset import from_arrays
-from gpubench.data.scaling import Scaling, refuse_dominant_column, rescale
+from gpubench.data.dominance import refuse_dominant_column
+from gpubench.data.scaling import Scaling, rescale
 from gpubench.errors import InputError
 
 VALUES = np.random.default_rng(0).normal(3, 2, (70, 5))
@@ -71,3 +72,12 @@ def test_a_dominant_column_is_named_with_the_choices(unit):
 @pytest.mark.parametrize("X", [with_share(0.89), with_share(0.99, 4), with_share(0.99).to_numpy()])
 def test_the_rule_is_for_over_90_percent_of_a_table_of_five_columns(X):
     refuse_dominant_column(from_arrays(X))
+
+
+def test_likely_ids_may_not_hold_half_of_the_variance_between_them():
+    rng = np.random.default_rng(0)
+    ids = {name: rng.choice(10**6, 70, replace=False) for name in ("tube", "rack")}
+    frame = pd.DataFrame(VALUES[:, :2], columns=["a", "b"]).assign(note="x", **ids)
+    with pytest.raises(InputError, match="--ignore tube,rack"):
+        refuse_dominant_column(from_arrays(frame))
+    refuse_dominant_column(from_arrays(frame, keep="tube,rack"))

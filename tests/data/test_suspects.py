@@ -109,6 +109,7 @@ def test_y_on_a_grid_beside_x_is_a_coordinate():
     [
         ([-1, 1], {}, ["-1", "1"]),
         ([-1, 1, 2, 3], {}, [None, "1", "2", "3"]),
+        (["\N{MINUS SIGN}1", "1", "2"], {}, [None, "1", "2"]),
         ([-2, -1, 0, 1], {}, ["-2", "-1", "0", "1"]),
         ([-1, "cat", "owl"], {}, [None, "cat", "owl"]),
         ([-1, 0, 1], {"unlabelled": -1}, [None, "0", "1"]),
@@ -128,3 +129,47 @@ def test_which_labels_are_classes(labels, options, expected):
 def test_labels_in_doubt(labels, message):
     with pytest.raises(InputError, match=message):
         from_arrays(NOISE, labels)
+
+
+def test_row_numbers_are_left_out_even_if_they_outnumber_the_features():
+    assert from_arrays(NOISE.assign(u=ROWS, v=ROWS + 1, w=ROWS + 99)).feature_names == ("a", "b")
+
+
+def test_the_rising_row_numbers_of_a_filtered_table_are_asked_about():
+    with pytest.raises(InputError, match="--ignore X"):
+        from_arrays(pd.DataFrame({"X": ROWS**2}).join(NOISE))
+
+
+@pytest.mark.parametrize("values", [ROWS / 10, ROWS // 6])
+def test_a_column_that_rises_in_equal_steps_is_pointed_out(values):
+    assert "'t' is kept as a feature" in notes(from_arrays(NOISE.assign(t=values)))
+
+
+@pytest.mark.parametrize(
+    ("first", "rest"),
+    [
+        (np.arange(1, 11), np.random.default_rng(0).integers(1, 11, (N, 10))),
+        (np.linspace(0.9, 0.2, 4).round(3), np.random.default_rng(0).random((20, 4))),
+    ],
+)
+def test_a_first_row_that_may_be_a_scale_is_asked_about(tmp_path, first, rest):
+    with pytest.raises(InputError, match="--header"):
+        load_text(tmp_path, pd.DataFrame(rest, columns=first).to_csv(index=False))
+
+
+@pytest.mark.parametrize("marks", [",.", ".,"])
+def test_a_scale_with_thousands_separators_is_a_header(tmp_path, marks):
+    rows = [np.linspace(4000.5, 400.5, 9), *np.random.default_rng(0).random((20, 9))]
+    text = "\n".join(";".join(f"{value:,.2f}" for value in row) for row in rows)
+    assert load_text(tmp_path, text.translate(str.maketrans(",.", marks))).X.shape == (20, 9)
+
+
+def test_word2vec_names_may_be_numbers(tmp_path):
+    rows = NOISE.set_axis(ROWS[::-1] ** 2).to_csv(sep=" ", header=False)
+    dataset = load_text(tmp_path, f"{N} 2\n{rows}")
+    assert (dataset.X.shape, dataset.ids[-3:]) == ((N, 2), ("4", "1", "0"))
+
+
+def test_one_triangle_of_distances_is_no_table_of_features():
+    with pytest.raises(InputError, match="--metric precomputed"):
+        from_arrays(np.tril(np.abs(NOISE.a.to_numpy() - NOISE[["a"]].to_numpy())))

@@ -11,15 +11,15 @@ from gpubench.data.table import TEXT, Table
 from gpubench.errors import InputError
 
 _NUMERIC_TYPES = ("NUMERIC", "REAL", "INTEGER")
-# The library knows no dates and cuts the decimals off an integer, which Weka does not.
+# The library knows no dates or ranges, and cuts the decimals off an integer, which Weka does not.
 _DATE = re.compile(r"^(@attribute\s+(?:'.*?'|\".*?\"|\S+)\s+)date\b.*", re.IGNORECASE)
-_INTEGER = re.compile(r"^(@attribute\s.*\s)integer$", re.IGNORECASE)
+_NUMBER = re.compile(r"^(@attribute\s.*\s)(integer|real|numeric)\s*([\[(].*[\])])?$", re.IGNORECASE)
 _KEYWORD = re.compile(r"^(@\w+)\s+")
-# Nor does it know these: class{a,b}, a comment after a row, tabs between values, and weights.
+# Nor does it know these: class{a,b}, a comment after a row, spaces between values, and weights.
 _QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
 _TIGHT_BRACE = re.compile(rf"^(@attribute (?:{_QUOTED}|[^\s{{]+))\{{", re.IGNORECASE)
 _COMMENT = re.compile(rf"({_QUOTED})|%.*")
-_TABS = re.compile(rf"({_QUOTED})|\s*,\s*|\s*\t\s*")
+_SPACES = re.compile(rf"({_QUOTED}|\{{.*\}})|\s*,\s*|\s+")
 _WEIGHT = re.compile(r"\s*,\s*\{\s*[-+\d.eE]+\s*\}$")
 
 
@@ -54,7 +54,7 @@ def read(path: Path, options: DataOptions) -> Table:
 def _adapt(line: str) -> str:
     line = (_COMMENT.sub(r"\1", line) if "%" in line else line).strip()
     if not line.startswith("@"):
-        is_tabbed = "\t" in line and not line.startswith("{")
-        return _TABS.sub(lambda found: found[1] or ",", line) if is_tabbed else line
+        is_spaced = ("\t" in line or " " in line) and not line.startswith("{")
+        return _SPACES.sub(lambda found: found[1] or ",", line) if is_spaced else line
     line = _TIGHT_BRACE.sub(r"\1 {", _KEYWORD.sub(r"\1 ", line))
-    return _INTEGER.sub(r"\1real", _DATE.sub(r"\1string", line))
+    return _NUMBER.sub(r"\1real", _DATE.sub(r"\1string", line))
