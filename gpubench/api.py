@@ -71,11 +71,14 @@ def sweep(
     needed_bytes(executor, job)
     if out is None:
         with temporary_store() as store:
-            return run_sweep(Experiment([job], executor, store), None)
-    with claim_folder(Path(out), identity(executor, job, "sweep"), fresh) as folder:
-        result = run_sweep(Experiment([job], executor, Store(folder.database)), folder)
-        add_report(folder)
-        return result
+            result = run_sweep(Experiment([job], executor, store), None)
+    else:
+        with claim_folder(Path(out), identity(executor, job, "sweep"), fresh) as folder:
+            result = run_sweep(Experiment([job], executor, Store(folder.database)), folder)
+            add_report(folder)
+    if (groups := result.run["groups"]) and groups["found"]:
+        warnings.warn(groups["sentence"], stacklevel=2)
+    return result
 
 
 def _with_every_option(signature: inspect.Signature) -> inspect.Signature:

@@ -101,7 +101,7 @@ class _Problem:
                     return self.refined(span)
                 size *= 4
 
-        return self.standardised(*first_accurate(backend, n, "float64", count, iterate, dense))
+        return self.standardised(*first_accurate(backend, n, count, iterate, dense))
 
 
 def bottom_request(

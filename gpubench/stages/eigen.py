@@ -104,7 +104,7 @@ def top_eigenpairs(
         values, vectors = backend.partial_eigh(matrix.dense(), n - count, count)
         return checked(backend.to_host(values)[::-1].astype(np.float64), vectors[::-1].copy())
 
-    found = first_accurate(backend, n, matrix.dtype, count, iterate, dense)
+    found = first_accurate(backend, n, count, iterate, dense)
     return found._replace(vectors=with_standard_signs(backend, found.vectors))
 
 
@@ -177,7 +177,6 @@ def _residual_limit(matrix: Symmetric, values: np.ndarray, floor: float) -> floa
 def first_accurate(
     backend: Backend,
     n: int,
-    dtype: Any,
     count: int,
     iterate: Callable[[int], tuple[np.ndarray, Array]],
     dense: Callable[[], tuple[np.ndarray, Array]],
@@ -193,7 +192,7 @@ def first_accurate(
 
     faults: list[str] = []
     for name, solve in solvers.items():
-        needed = backend.dense_eigen_copies * n * n * np.dtype(dtype).itemsize
+        needed = backend.dense_eigen_copies * n * n * 8  # NumPy solves in float64
         if name == "dense" and n > backend.largest_dense_eigen:
             faults.append(f"dense: it takes at most {backend.largest_dense_eigen:,} rows")
             continue

@@ -12,8 +12,12 @@ from gpubench import estimators
 
 OURS = {name: getattr(estimators, name) for name in estimators.__all__}
 # The tests that fail, by class and name, each with its reason. docs/estimators.md lists them too.
-FAILING = dict.fromkeys(["TestLLE.*", "TestKernelPCA.*"], "the class lacks some parameters")
-FAILING["TestSpectral.test_error_pyamg_not_available"] = "our solver needs no PyAMG"
+FAILING = {
+    "TestKernelPCA.test_precomputed_kernel_not_psd[randomized]": (
+        "it expects the randomized solver to take a large negative eigenvalue for a leading one"
+    ),
+    "TestSpectral.test_error_pyamg_not_available": "our solver needs no PyAMG",
+}
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -35,9 +39,8 @@ def _our_classes(request, monkeypatch):
     swapped = OURS | {"manifold": SimpleNamespace(**vars(manifold) | OURS)}
     for name in swapped.keys() & names.keys():
         monkeypatch.setitem(names, name, swapped[name])
-    for name in request.node.name, request.node.originalname, "*":
-        if reason := FAILING.get(f"{request.cls.__name__}.{name}"):
-            request.applymarker(pytest.mark.xfail(reason=reason))
+    if reason := FAILING.get(f"{request.cls.__name__}.{request.node.name}"):
+        request.applymarker(pytest.mark.xfail(reason=reason))
 
 
 def suite(title, module, mentioning=""):

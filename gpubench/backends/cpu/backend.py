@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy import linalg
 from scipy.sparse import csr_array
 
 from gpubench.backends.base import Array, Block, Operator
@@ -27,8 +26,6 @@ from gpubench.backends.cpu import (
 from gpubench.backends.threads import one_blas_thread, run_tasks, thread_count
 from gpubench.memory import free_host_bytes
 
-_SMALL = 1000  # NumPy's eigensolver releases the GIL, and SciPy's needs less memory
-
 
 class CpuBackend:
     """Implements `Backend` on the host."""
@@ -37,7 +34,7 @@ class CpuBackend:
     xp: Any = np
     audited = False
     dense_eigen_limit = 400
-    dense_eigen_copies = 4
+    dense_eigen_copies = 6
     edge_bytes = 64
     largest_dense_eigen = sys.maxsize
     lanczos_block = 8
@@ -127,12 +124,8 @@ class CpuBackend:
 
     def partial_eigh(self, matrix: Array, first: int, count: int) -> tuple[Array, Array]:
         # All of them: asked for some, LAPACK returns too few where eigenvalues cluster.
-        if len(matrix) <= _SMALL:
-            values, vectors = np.linalg.eigh(matrix)
-        else:  # the transpose is in Fortran order, which SciPy overwrites with no copy
-            values, vectors = linalg.eigh(
-                matrix.T, lower=False, driver="evd", overwrite_a=True, check_finite=False
-            )
+        # NumPy's, since SciPy's holds the GIL and so keeps Ctrl-C out.
+        values, vectors = np.linalg.eigh(matrix)
         wanted = slice(first, first + count)
         return values[wanted], vectors.T[wanted].copy()
 
