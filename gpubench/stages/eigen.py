@@ -64,6 +64,11 @@ def resolution(n: int, dtype: Any) -> float:
     return min(n, 10 * np.sqrt(n)) * float(np.finfo(dtype).eps)
 
 
+def _tolerance(dtype: Any) -> float:
+    """Near eps in float64 would take longer, and the vectors are right to 1e-9 well before."""
+    return max(8 * float(np.finfo(dtype).eps), 1e-14)
+
+
 def top_eigenpairs(
     backend: Backend, matrix: Symmetric, count: int, semidefinite: bool = False
 ) -> Eigenpairs:
@@ -90,8 +95,7 @@ def top_eigenpairs(
         return values, vectors
 
     def iterate(block: int) -> tuple[np.ndarray, Array]:
-        # Near eps in float64 would take longer, and the vectors are right to 1e-9 well before.
-        tolerance = max(2 * eps, 1e-14)
+        tolerance = _tolerance(matrix.dtype)
         values, vectors = checked(
             *lanczos.largest_eigenpairs(
                 backend, matrix.apply, n, matrix.dtype, count, block, tolerance=tolerance
@@ -117,8 +121,8 @@ def top_request(backend: Backend, matrix: Symmetric, count: int) -> Request:
 
 def _top_together(backend: Backend, problems: list[tuple[Symmetric, int]]) -> list[Eigenpairs]:
     xp, (first, count) = backend.xp, problems[0]
-    matrices, eps = [matrix for matrix, _ in problems], float(np.finfo(first.dtype).eps)
-    tolerances = max(8 * eps, 1e-14), resolution(first.n, first.dtype)
+    matrices = [matrix for matrix, _ in problems]
+    tolerances = _tolerance(first.dtype), resolution(first.n, first.dtype)
     spans: list[Array | None] = [None] * len(problems)
     with suppress(MemoryError):  # Lanczos needs no copies
         spans = subspace.leading_spans(backend, [[m.dense()] for m in matrices], count, *tolerances)

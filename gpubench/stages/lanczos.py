@@ -53,9 +53,9 @@ def largest_eigenpairs(
         size, made = size + block, made + block
         fresh = apply(basis[newest])
         # Rounding apart, it overlaps only the last two blocks, or all that a restart has just kept.
-        overlaps = backend.product(fresh, basis[coupled:size].T)
+        overlaps = fresh @ basis[coupled:size].T
         projection[newest, coupled:size] = overlaps
-        fresh = fresh - backend.product(overlaps, basis[coupled:size])
+        fresh = fresh - overlaps @ basis[coupled:size]
         coupled = newest.start
 
         full = size + block > capacity

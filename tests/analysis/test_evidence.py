@@ -151,6 +151,12 @@ def test_the_pick_is_not_misled_by_cliques(make):
     assert np.mean([one.pick.accuracy - one.raw.accuracy for one in results]) > -0.05
 
 
+def test_python_says_what_it_found():
+    X, specimen = specimens(0, [5] * 12)
+    with pytest.warns(UserWarning, match="60 of the 60 rows are near-copies, in 12 groups"):
+        gpubench.sweep(X, specimen % 2, method="pca", d=2)
+
+
 def test_the_command_says_what_it_found_and_can_be_overruled(tmp_path, capsys):
     X, specimen = specimens(0, [5] * 12)
     np.savez(data := tmp_path / "data.npz", X=X, y=specimen % 2)

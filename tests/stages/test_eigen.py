@@ -90,7 +90,7 @@ def test_a_wrong_answer_is_redone_or_refused(monkeypatch, spoil):
     assert_close(values, SPECTRA["decaying"][:4], 1e-12)
 
     monkeypatch.setattr(backend, "free_bytes", lambda: 1000)
-    with pytest.raises(SolverError, match=r"lanczos: .* dense: it would need 5\.6 MB"):
+    with pytest.raises(SolverError, match=r"lanczos: .* dense: it would need 8\.5 MB"):
         solve(backend, matrix, 4)
 
 

@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from gpubench.backends.cpu.compiled import kernel
+from gpubench.backends.cpu.compiled import inlined, kernel
 from gpubench.backends.cpu.lanes import (
+    LANE_BYTES,
     aligned_empty,
     aligned_zeros,
     load_eight,
@@ -85,6 +86,37 @@ def _eight_rows(matrix: np.ndarray, first: int, last: int, columns: Span) -> Any
     )
 
 
+@inlined
+def _four_sums(m: Any, x: np.ndarray, start: int) -> Any:
+    a = b = c = d = splat(load_eight(x, 0), 0)
+    for i in range(len(m[0])):
+        v = load_eight(x, start + 8 * i)
+        a, b = _plus(a, m[0][i], v), _plus(b, m[1][i], v)
+        c, d = _plus(c, m[2][i], v), _plus(d, m[3][i], v)
+    return a, b, c, d
+
+
+@inlined
+def _eight_sums(m: Any, x: np.ndarray, start: int) -> Any:
+    if 16 * x.itemsize > LANE_BYTES:  # each sum takes two registers, and eight would spill
+        return _four_sums(m[:4], x, start) + _four_sums(m[4:], x, start)
+    a = b = c = d = e = f = g = h = splat(load_eight(x, 0), 0)
+    for i in range(len(m[0])):
+        v = load_eight(x, start + 8 * i)
+        a, b = _plus(a, m[0][i], v), _plus(b, m[1][i], v)
+        c, d = _plus(c, m[2][i], v), _plus(d, m[3][i], v)
+        e, f = _plus(e, m[4][i], v), _plus(f, m[5][i], v)
+        g, h = _plus(g, m[6][i], v), _plus(h, m[7][i], v)
+    return a, b, c, d, e, f, g, h
+
+
+@inlined
+def _add_rows(out: np.ndarray, group: int, rows: Span, sign: float, sums: Any) -> None:
+    for slot in range(rows[1] - rows[0]):
+        at = (group * out.shape[1] + rows[0] + slot) * 8
+        store(out, at, _plus(load_eight(out, at), sign, sums[slot]))
+
+
 @kernel
 def add_product(
     matrix: np.ndarray, x: np.ndarray, out: np.ndarray, to: Span, of: Span, sign: float
@@ -93,24 +125,32 @@ def add_product(
     for row in range(to[0], to[1], 8):
         m = _eight_rows(matrix, row, to[1] - 1, of)
         for group in range(len(x)):
-            start = (group * x.shape[1] + of[0]) * 8
-            a = b = c = d = e = f = g = h = splat(load_eight(x, 0), 0)
-            for i in range(of[1] - of[0]):
-                v = load_eight(x, start + 8 * i)
-                a, b = _plus(a, m[0][i], v), _plus(b, m[1][i], v)
-                c, d = _plus(c, m[2][i], v), _plus(d, m[3][i], v)
-                e, f = _plus(e, m[4][i], v), _plus(f, m[5][i], v)
-                g, h = _plus(g, m[6][i], v), _plus(h, m[7][i], v)
-            sums = (a, b, c, d, e, f, g, h)
-            for slot in range(min(8, to[1] - row)):
-                at = (group * out.shape[1] + row + slot) * 8
-                store(out, at, _plus(load_eight(out, at), sign, sums[slot]))
+            sums = _eight_sums(m, x, (group * x.shape[1] + of[0]) * 8)
+            _add_rows(out, group, (row, min(row + 8, to[1])), sign, sums)
 
 
 @kernel
 def _scaled(x: np.ndarray, group: int, row: int, stop: int, sign: float) -> Any:
     vector = load_eight(x, (group * x.shape[1] + min(row, stop - 1)) * 8)
     return vector * splat(vector, sign if row < stop else 0.0)
+
+
+@inlined
+def _four_scaled(x: np.ndarray, group: int, row: int, stop: int, sign: float) -> Any:
+    a, b = _scaled(x, group, row, stop, sign), _scaled(x, group, row + 1, stop, sign)
+    return a, b, _scaled(x, group, row + 2, stop, sign), _scaled(x, group, row + 3, stop, sign)
+
+
+@inlined
+def _plus_four(total: Any, m: Any, i: int, v: Any) -> Any:
+    total = _plus(_plus(total, m[0][i], v[0]), m[1][i], v[1])
+    return _plus(_plus(total, m[2][i], v[2]), m[3][i], v[3])
+
+
+@inlined
+def _add_four(out: np.ndarray, start: int, m: Any, v: Any) -> None:
+    for i in range(len(m[0])):
+        store(out, start + 8 * i, _plus_four(load_eight(out, start + 8 * i), m, i, v))
 
 
 @kernel
@@ -123,22 +163,22 @@ def add_transposed(
         m = _eight_rows(matrix, row, stop - 1, to)
         for group in range(len(x)):
             start = (group * out.shape[1] + to[0]) * 8
-            a, b = _scaled(x, group, row, stop, sign), _scaled(x, group, row + 1, stop, sign)
-            c, d = _scaled(x, group, row + 2, stop, sign), _scaled(x, group, row + 3, stop, sign)
-            e, f = _scaled(x, group, row + 4, stop, sign), _scaled(x, group, row + 5, stop, sign)
-            g, h = _scaled(x, group, row + 6, stop, sign), _scaled(x, group, row + 7, stop, sign)
-            for i in range(to[1] - to[0]):
-                total = _plus(a * splat(a, m[0][i]), m[1][i], b)
-                total = _plus(_plus(total, m[2][i], c), m[3][i], d)
-                total = _plus(_plus(total, m[4][i], e), m[5][i], f)
-                total = _plus(_plus(total, m[6][i], g), m[7][i], h)
-                store(out, start + 8 * i, load_eight(out, start + 8 * i) + total)
+            _add_four(out, start, m[:4], _four_scaled(x, group, row, stop, sign))
+            _add_four(out, start, m[4:], _four_scaled(x, group, row + 4, stop, sign))
 
 
 @kernel
 def _add_triangle(matrix: np.ndarray, x: np.ndarray, out: np.ndarray, top: int, end: int) -> None:
-    """Use each strip of rows up to the diagonal, and then its mirror image while it is cached."""
-    for row in range(top, end, 8):
-        strip = (row, min(row + 8, end))
-        add_product(matrix, x, out, strip, (0, strip[1]), 1.0)
-        add_transposed(matrix, x, out, (0, row), strip, 1.0)
+    """Each entry left of the diagonal serves its own place and its mirror image at once."""
+    for row in range(top, end, 4):
+        strip, m = (row, min(row + 4, end)), _eight_rows(matrix, row, end - 1, (0, row))
+        for group in range(len(x)):
+            start, own = group * x.shape[1] * 8, _four_scaled(x, group, row, end, 1.0)
+            a = b = c = d = splat(own[0], 0)
+            for i in range(row):
+                v, mirrored = load_eight(x, start + 8 * i), load_eight(out, start + 8 * i)
+                p, q, r, s = m[0][i], m[1][i], m[2][i], m[3][i]
+                a, b, c, d = _plus(a, p, v), _plus(b, q, v), _plus(c, r, v), _plus(d, s, v)
+                store(out, start + 8 * i, _plus_four(mirrored, m, i, own))
+            _add_rows(out, group, strip, 1.0, (a, b, c, d))
+        add_product(matrix, x, out, strip, strip, 1.0)
