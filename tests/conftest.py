@@ -10,6 +10,7 @@ from gpubench.backends import choice
 from gpubench.backends.cpu.backend import CpuBackend
 from gpubench.backends.cuda.backend import CudaBackend
 from gpubench.backends.cuda.tuning import DEFAULT_TUNING, TEAMS, TILES, Tuning
+from gpubench.stages import inverted_file
 from gpubench.stages.tuner import Tuner
 from tests.emulation.requirements import require
 
@@ -82,6 +83,13 @@ def device():
     """The emulated card, which counts launches and lets a test set its free memory."""
     with emulated_device(checked=False) as emulated:
         yield emulated
+
+
+@pytest.fixture
+def always_approximate(monkeypatch):
+    """An approximate search, where one is asked for, misses neighbours even in small data."""
+    monkeypatch.setattr(inverted_file, "EXACT_UP_TO", 0)
+    monkeypatch.setattr(inverted_file, "_LEAST_REACH", 0)
 
 
 @pytest.fixture(scope="session", autouse=True)

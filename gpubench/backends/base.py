@@ -36,6 +36,7 @@ class Backend(Protocol):
     edge_bytes: int  # at the peak, for each edge of a graph of neighbours
     largest_dense_eigen: int  # past this n, it fails
     lanczos_block: int  # the vectors that a thin product handles at full speed
+    search_rate: float  # roughly, the pairs of rows times features that a search covers a second
     side_by_side_limit: int  # up to this n, the fits of a batch run at once, a thread each
 
     @property

@@ -36,9 +36,9 @@ def print_answer(result: SweepResult, console: Console) -> None:
 
 
 def print_groups(run: dict[str, Any], console: Console) -> None:
-    if run["groups"]:
+    for entry in filter(None, (run.get("neighbors"), run["groups"])):
         console.print()
-        say(console, run["groups"]["sentence"])
+        say(console, entry["sentence"])
 
 
 def say(console: Console, prose: str, style: str | None = None) -> None:

@@ -43,6 +43,8 @@ def find_neighbors(search: NearestNeighbors, X: Any = None) -> Neighbors:
 class LibrarySpace:
     """What Isomap asks of a `Space`. It is no dataclass, so that its arrays stay on the host."""
 
+    approximate = False
+
     def __init__(self, search: NearestNeighbors, X: Any, exponent: int) -> None:
         self.search, self.X, self.exponent = search, X, exponent
 

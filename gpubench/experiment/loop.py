@@ -15,12 +15,14 @@ from gpubench.experiment import provenance
 from gpubench.experiment.local import Executor
 from gpubench.experiment.refit import embed_alone, raw_embedding, stored_fit
 from gpubench.experiment.runner import Runner
+from gpubench.experiment.search import recall_entry, slow_search_warning
 from gpubench.experiment.store import Store
 from gpubench.experiment.tasks import Row, Task, clusters_name
 from gpubench.grid.cells import RAW, Cell
 from gpubench.grid.fits import Fit
 from gpubench.grid.job import Job
 from gpubench.methods.base import Embedding
+from gpubench.scores.copies import NEIGHBORS
 from gpubench.scores.extra import OUR_SCORES, choose_scores
 
 
@@ -83,6 +85,8 @@ class Experiment:
         if reused:
             self._listener.reusing(reused)
         missing = [self._missing(number) for number in range(len(self.jobs))]
+        if any(missing) and (slow := slow_search_warning(self.executor.backend, self.jobs[0])):
+            self._listener.warning(slow)
         done = len(reused)
         total = done + sum(len(task.dimensions) for tasks in missing for task in tasks)
 
@@ -143,6 +147,7 @@ class Experiment:
             plan.settings.dtype,
             *given,
             plan.settings.metric,
+            plan.settings.neighbors,
         )
 
     def origin(self, row: Row) -> dict[str, Any]:
@@ -165,9 +170,11 @@ class Experiment:
     def header(self, command: str, argv: Sequence[str]) -> dict[str, Any]:
         """The keys that every run.json of an experiment has."""
         job, every = self.jobs[0], [self.cells(number) for number in range(len(self.jobs))]
+        ks = {cell.k for cell in every[0] if cell.k and cell.components}  # of our graphs
         return {
             **provenance.header(command, argv, job.dataset, job.plan, job.fingerprint),
             "groups": self.runner.kinship.entry(),
+            "neighbors": recall_entry(self.runner.work, ks or [min(NEIGHBORS, job.size - 1)]),
             "settings": job.plan.options(every[0]),
             **self.executor.place(),
             "seconds": sum(cell.seconds or 0.0 for cells in every for cell in cells),

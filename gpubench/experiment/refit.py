@@ -26,8 +26,9 @@ def embed_alone(
     method: Method,
     given: Parameters,
     metric: str = "euclidean",
+    search: str = "exact",
 ) -> Embedding:
-    return method.embed(Workspace(backend, X.copy(), dtype, metric=metric), given)
+    return method.embed(Workspace(backend, X.copy(), dtype, metric=metric, search=search), given)
 
 
 def raw_embedding(work: Workspace) -> np.ndarray:
@@ -69,5 +70,6 @@ def embed_again(
         else:
             chosen = None if method is None else choose_methods({cell.method: method})[cell.method]
             fit = stored_fit(cell.method, chosen, run["fits"][cell.fit_id], settings["seed"])
-            embedding = embed_alone(backend, X, dtype, *fit, metric).in_user_units(backend)
+            search = settings.get("neighbors", "exact")
+            embedding = embed_alone(backend, X, dtype, *fit, metric, search).in_user_units(backend)
     return embedding[np.argsort(rows), : cell.d]

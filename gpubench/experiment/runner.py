@@ -69,7 +69,9 @@ class Runner:
         self._place = {"backend": backend.name, "device": device, "worker": worker}
         largest_k = max(min(NEIGHBORS, len(dataset.X) - 1), self._own_largest_k)
         settings = plan.settings
-        self.work = Workspace(backend, dataset.X, settings.dtype, largest_k, settings.metric)
+        self.work = Workspace(
+            backend, dataset.X, settings.dtype, largest_k, settings.metric, settings.neighbors
+        )
 
     @cached_property
     def kinship(self) -> Kinship:
@@ -119,9 +121,7 @@ class Runner:
         """Others' code gets a copy of the data, so nothing that it does can reach another fit."""
         if not outside:
             return self.work.branch()
-        work = Workspace(
-            self._backend, self.work.X.copy(), self.work.dtype.name, metric=self.work.metric
-        )
+        work = self.work.for_rows(self.work.X.copy())
         work.clock = self.work.clock
         return work
 

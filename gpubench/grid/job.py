@@ -75,7 +75,9 @@ class Job:
 
     def workspace(self, backend: Backend, largest_k: int = 1) -> Workspace:
         settings = self.plan.settings
-        return Workspace(backend, self.data().X, settings.dtype, largest_k, settings.metric)
+        return Workspace(
+            backend, self.data().X, settings.dtype, largest_k, settings.metric, settings.neighbors
+        )
 
     @property
     def size(self) -> int:
@@ -95,6 +97,7 @@ class Job:
             "groups": hashlib.sha256(groups).hexdigest() if groups else None,
             "scale": settings.scale or "none",
             "clusters": self.plan.clusters,
+            "neighbors": settings.neighbors,
             **{name: getattr(settings, name) for name in ("metric", "dtype", "n_init", "seed")},
         }
 

@@ -37,6 +37,13 @@ def row_ranks(X: np.ndarray, metric: str) -> np.ndarray:
 
 def value_ranks(X: np.ndarray) -> np.ndarray:
     """Number the distinct rows by their first column, then by their second, and so on."""
+    _, leading, counts = np.unique(X[:, 0], return_inverse=True, return_counts=True)
+    tied, within = counts[leading] > 1, np.zeros(len(X), np.int64)
+    within[tied] = _byte_ranks(X[tied])  # which is slow, and seldom needed for most rows
+    return np.unique(leading * len(X) + within, return_inverse=True)[1]
+
+
+def _byte_ranks(X: np.ndarray) -> np.ndarray:
     bits = (np.ascontiguousarray(X, np.float64) + 0.0).view(np.int64)  # adding 0 turns -0 into 0
     bits ^= (bits >> 63) | np.int64(-(2**63))  # now the bytes sort as the numbers do
     keys = bits.astype(">i8").view(f"V{8 * X.shape[1]}").ravel()

@@ -12,7 +12,7 @@ from gpubench.errors import InputError
 from gpubench.grid.typed import numbers, parameter_values, whole_numbers
 from gpubench.methods import METHOD_NAMES, PAPER_METHODS
 from gpubench.methods.parameters import KERNELS, Check, number, one_of, optional, whole
-from gpubench.stages import METRICS
+from gpubench.stages import METRICS, SEARCHES
 
 
 def several(name: str, given: Any) -> list[Any]:
@@ -104,6 +104,13 @@ class Settings:
         choices=METRICS,
         commands=("sweep", "splits"),
     )
+    neighbors: str = _option(
+        "exact",
+        None,
+        "approximate finds at least 95%% of the true neighbours, and suits over 50,000 rows",
+        choices=SEARCHES,
+        commands=("sweep", "splits"),
+    )
     kernel: str = _option("rbf", None, "for kernel PCA", choices=KERNELS)
     dtype: Any = _option("float32", None, "the working precision", choices=("float32", "float64"))
     geodesics: str = _option(
@@ -142,3 +149,8 @@ class Settings:
             if check := option.metadata["check"]:
                 checked = check(option.name, getattr(self, option.name))
                 object.__setattr__(self, option.name, checked)
+        if (self.neighbors, self.metric) == ("approximate", "precomputed"):
+            raise InputError(
+                "--neighbors approximate does not apply to a matrix of distances, from which the "
+                "exact ones are read at once; leave it out."
+            )

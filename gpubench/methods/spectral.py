@@ -59,9 +59,9 @@ class Transform:
     def __call__(self, backend: Backend, X: np.ndarray) -> Array:
         xp, (indices, distances) = backend.xp, self.space.nearest(backend, X, self.k)
         outward = neighbor_matrix(indices, np.ones(indices.shape), len(self.embedding))
-        inward = (self.space.distances(backend, X) < self.reach).astype("float64")
-        sums = backend.sparse_operator(outward)(self.embedding) + inward @ self.embedding
-        placed = sums * self.factors / (self.k + inward.sum(axis=1, keepdims=True))
+        links = outward + self.space.reached(backend, X, self.reach, self.k)
+        sums = backend.sparse_operator(links)(self.embedding)
+        placed = sums * self.factors / backend.to_device(links.sum(axis=1)[:, None])
         # A training row would otherwise count itself as a neighbour.
         seen, first = map(backend.to_device, (distances[:, :1] == 0, indices[:, 0]))
         return xp.where(seen, self.embedding[first], placed)

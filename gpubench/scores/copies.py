@@ -14,8 +14,10 @@ from scipy.sparse.csgraph import connected_components
 
 from gpubench.stages import ANGULAR_METRICS
 from gpubench.stages.graph import neighbor_matrix
+from gpubench.stages.inverted_file import SAMPLE
 from gpubench.stages.neighbors import Neighbors
 from gpubench.stages.points import row_blocks
+from gpubench.stages.space import Space
 from gpubench.stages.workspace import Workspace
 
 NEIGHBORS = 10
@@ -73,10 +75,11 @@ def first_of_each(codes: np.ndarray) -> np.ndarray:
 
 def first_copies(X: np.ndarray) -> np.ndarray:
     """Return, for each row, the position of the first row that equals it."""
-    seen: dict[bytes, int] = {}
-    # Digests, so that the data is not held twice. Adding 0 turns -0 into 0.
-    digests = (hashlib.sha256(row + 0.0).digest() for row in X)
-    return np.array([seen.setdefault(digest, row) for row, digest in enumerate(digests)])
+    first, seen = first_of_each(X[:, 0]), dict[bytes, int]()
+    for row in np.flatnonzero(np.bincount(first)[first] > 1).tolist():
+        # Digests, so that the data is not held twice. Adding 0 turns -0 into 0.
+        first[row] = seen.setdefault(hashlib.sha256(X[row] + 0.0).digest(), row)
+    return first
 
 
 def near_copies(work: Workspace, equal: np.ndarray, largest: int) -> np.ndarray:
@@ -121,13 +124,14 @@ def _neighbourhoods(
     leaky = np.bincount(sets, (sets[near.indices] != sets[:, None]).any(axis=1))
     _, first, sizes = np.unique(sets, return_index=True, return_counts=True)
     closed = (leaky == 0) & (sizes <= largest)
-    for block in row_blocks(backend, closed.sum(), 8 * work.n):
-        rows, count = first[closed][block], min(largest, 4 * sizes[closed].max())
-        distances = work.space.distances_from(backend, rows)
-        indices = backend.select_smallest(distances, int(count) + 1)
-        found = backend.fetch(indices, backend.xp.take_along_axis(distances, indices, axis=1))
-        # The first is the row itself, or one that equals it.
-        yield rows, Neighbors(*(part[:, 1:] for part in found))
+    first, counts = first[closed], np.minimum(largest, 4 * sizes[closed])
+    tiers = np.array([work.tier(count) for count in counts.tolist()])
+    for tier in np.unique(tiers):
+        rows, count = first[tiers == tier], int(counts[tiers == tier].max())
+        # An approximate search would first measure a larger sample than these, and exactly.
+        space = work.space if len(rows) > SAMPLE else Space(work.space.rows)
+        for block in row_blocks(backend, len(rows), 32 * count):
+            yield rows[block], space.neighbors_of(backend, rows[block], count)
 
 
 def _log_steps(distances: np.ndarray) -> np.ndarray:

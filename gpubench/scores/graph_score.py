@@ -19,6 +19,9 @@ from gpubench.stages.workspace import Workspace
 COMPONENTS = 30
 _ENOUGH_LINKS = 3000  # with far fewer, the highest of many scores is mostly luck
 _MOST_NEIGHBORS = 50
+_LINKED_ROWS = (
+    5000  # with approximate neighbours. In standard order, the first are a random sample.
+)
 _FEW_VALUES = 5  # in a column, as on a scale of ratings
 
 
@@ -54,19 +57,22 @@ class GraphScore:
         rows, sizes = np.unique(alike, return_counts=True)
         if len(rows) < work.n:
             part = work.X[np.ix_(rows, rows)] if work.metric == "precomputed" else work.X[rows]
-            work = Workspace(work.backend, part, work.dtype.name, metric=work.metric)
+            work = work.for_rows(part)
         groups = groups[rows]
         # Fewer sets than rows would give fewer links, so each takes more, up to a cluster's size.
         sets = len(np.unique(groups))
         wanted = min(NEIGHBORS * len(alike), _ENOUGH_LINKS) // sets
         most = min(max(NEIGHBORS, min(_MOST_NEIGHBORS, work.n // clusters)), work.n - 1)
-        first = _strangers(work, groups, k := min(max(NEIGHBORS, wanted), most))
+        m = min(work.n, _LINKED_ROWS) if work.approximate else work.n
+        first = _strangers(work, groups, k := min(max(NEIGHBORS, wanted), most), m)
         if coarse := _is_coarse(work.X, first):
-            first = _strangers(work, groups, k := most)
-        second = _strangers(second_view(work), groups, min(k * (1 + coarse), work.n - 1))
-        shares = sizes[:, None] * sizes[first.indices] / sizes[first.indices].mean(1, keepdims=True)
-        links = _links(first, np.round(shares * 1024) / 1024)  # so that every sum is exact
-        confirmed = links.multiply(_links(second, np.ones(second.indices.shape)))
+            first = _strangers(work, groups, k := most, m)
+        second = _strangers(second_view(work), groups, min(k * (1 + coarse), work.n - 1), m)
+        shares = (
+            sizes[:m, None] * sizes[first.indices] / sizes[first.indices].mean(1, keepdims=True)
+        )
+        links = _links(first, np.round(shares * 1024) / 1024, work.n)  # so that every sum is exact
+        confirmed = links.multiply(_links(second, np.ones(second.indices.shape), work.n))
         links = (confirmed if confirmed.sum() else links).tocoo()
         weights = None if (links.data == 1).all() else links.data
         return cls(rows[links.row], rows[links.col], weights, clusters)
@@ -99,18 +105,20 @@ def _only_small(sets: np.ndarray, clusters: int) -> np.ndarray:
     return np.where(small, sets, np.arange(len(sets)))
 
 
-def _strangers(work: Workspace, groups: np.ndarray, k: int) -> Neighbors:
-    """Return each row's k nearest rows of other groups. If there are too few, some are at inf."""
+def _strangers(work: Workspace, groups: np.ndarray, k: int, m: int) -> Neighbors:
+    """Return the first m rows' k nearest of other groups. If there are too few, some are at inf."""
     if len(np.unique(groups)) == work.n:
-        return work.neighbors(k)
+        if m == work.n:
+            return work.neighbors(k)
+        return work.space.neighbors_of(work.backend, np.arange(m), k)
     backend, codes = work.backend, work.backend.to_device(groups)
 
     def measure(rows: Array) -> Array:
         distances = work.space.distances_from(backend, rows)
         return backend.xp.where(codes[rows][:, None] == codes, np.inf, distances)
 
-    return nearest_by_measuring(backend, measure, backend.xp.arange(work.n), work.n, k)
+    return nearest_by_measuring(backend, measure, backend.xp.arange(m), work.n, k)
 
 
-def _links(near: Neighbors, weights: np.ndarray) -> csr_array:
-    return neighbor_matrix(near.indices, weights * np.isfinite(near.distances), len(weights))
+def _links(near: Neighbors, weights: np.ndarray, n: int) -> csr_array:
+    return neighbor_matrix(near.indices, weights * np.isfinite(near.distances), n)

@@ -21,9 +21,13 @@ _OF_PREPARED_ROWS = {
 
 
 def check_neighbors(
-    values: np.ndarray, indices: np.ndarray, distances: np.ndarray, metric: str = "euclidean"
+    values: np.ndarray,
+    indices: np.ndarray,
+    distances: np.ndarray,
+    metric: str = "euclidean",
+    exact: bool = True,
 ) -> None:
-    """A few of the prepared rows' listed distances are right, and are the smallest."""
+    """A few of the prepared rows' listed distances are right and, if exact, are the smallest."""
     rows = _sample(len(values), int(np.clip(_MOST_TERMS // values.size, 2, _MOST_ROWS)))
     listed, k = indices[rows], indices.shape[1]
     _require(((listed >= 0) & (listed < len(values))).all(), "neighbours")
@@ -32,7 +36,7 @@ def check_neighbors(
         measured = cdist(measured, values, _OF_PREPARED_ROWS.get(metric, metric))
     measured[np.arange(len(rows)), rows] = np.inf
     smallest = np.sort(np.partition(measured, k - 1, axis=1)[:, :k], axis=1)
-    for expected in smallest, np.take_along_axis(measured, listed, axis=1):
+    for expected in [np.take_along_axis(measured, listed, axis=1), smallest][: 1 + exact]:
         _require(np.allclose(distances[rows], expected, rtol=1e-9, atol=1e-150), "neighbours")
 
 

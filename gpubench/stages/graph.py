@@ -1,6 +1,7 @@
 """The neighbour graph, made connected."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,8 @@ from gpubench.stages.points import row_blocks
 from gpubench.stages.space import Space
 
 _BYTES_PER_BRIDGE = 128  # at the peak, while the two directions are merged
+_LARGEST, _NEAREST = 32, 16  # the components that each is joined to, in an approximate space
+_STEPS = 5
 
 
 def neighbor_matrix(indices: np.ndarray, values: np.ndarray, n: int) -> csr_array:
@@ -42,14 +45,17 @@ def connected_edges(
 ) -> csr_array:
     """Return edge lengths, each in at least one direction.
 
-    Each pair of components is joined by its closest pair of points, as scikit-learn does.
+    Each pair of components is joined by its closest pair of points, as scikit-learn does. That
+    measures all pairs of rows, so an approximate space does with less.
     """
     n = len(neighbors.indices)
     edges = _edges(neighbors)
     if (count := int(component.max()) + 1) > 1:
+        pairs = 4 * count * (_LARGEST + _NEAREST) if space.approximate else count**2
         joining = f"joining each pair of the graph's {count:,} components"
-        require_host_bytes(_BYTES_PER_BRIDGE * count**2 // 2, joining, "raise k")
-        own, (bridge_ends, lengths) = edges.tocoo(), _bridges(backend, space, component)
+        require_host_bytes(_BYTES_PER_BRIDGE * pairs // 2, joining, "raise k")
+        bridges = _short_bridges if space.approximate else _bridges
+        own, (bridge_ends, lengths) = edges.tocoo(), bridges(backend, space, component)
         # Adding two matrices would drop the edges of length 0.
         ends = np.hstack([own.coords, bridge_ends])
         edges = csr_array((np.concatenate([own.data, lengths]), ends), shape=(n, n))
@@ -76,6 +82,43 @@ def _bridges(
         )
     sources, targets, lengths = map(np.concatenate, zip(*links, strict=True))
     return (sources, targets), lengths
+
+
+def _short_bridges(
+    backend: Backend, space: Space, component: np.ndarray
+) -> tuple[tuple[np.ndarray, np.ndarray], np.ndarray]:
+    """The same for some pairs, and nearly the shortest, at a cost that grows only as n.
+
+    A link's two ends take turns to move to the row of their component that is nearest the other.
+    Each pair has two such links, one started from each side.
+    """
+    n, sizes = len(component), np.bincount(component)
+    members = np.split(np.argsort(component, kind="stable"), np.cumsum(sizes)[:-1])
+    first = np.array([rows[0] for rows in members])
+    own, other = _pairs(backend, space, first, sizes)
+    asked = np.split(np.arange(len(own)), np.cumsum(np.bincount(own))[:-1])
+    reverse = np.lexsort((own, other))
+    ends, lengths = first[own], np.empty(len(own))
+    for _ in range(_STEPS):
+        facing = ends[reverse]
+        for links, rows in zip(asked, members, strict=True):
+            rows = rows[:: -(-len(links) * len(rows) // (2 * _LARGEST * n))]
+            found = space.nearest_among(backend, facing[links], rows)
+            ends[links], lengths[links] = found.indices[:, 0], found.distances[:, 0]
+    return (ends.astype(np.int32), facing.astype(np.int32)), lengths
+
+
+def _pairs(backend: Backend, space: Space, first: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Return the (2, pairs) components to join, sorted, and each pair in both orders."""
+    count = len(sizes)
+    partners = np.tile(np.argsort(-sizes, kind="stable")[:_LARGEST], (count, 1))
+    if count > _LARGEST + 1:
+        rows = replace(space.rows, values=space.rows.values[backend.to_device(first)])
+        nearest = type(space)(rows).neighbors_of(backend, None, _NEAREST).indices
+        partners = np.hstack([partners, nearest])
+    links = neighbor_matrix(partners, 1.0 * (partners != np.arange(count)[:, None]), count)
+    links.sum_duplicates()
+    return np.array((links + links.T).sorted_indices().nonzero())
 
 
 def _closest(

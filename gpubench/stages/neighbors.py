@@ -34,9 +34,9 @@ def nearest_others(backend: Backend, points: Points, k: int) -> Neighbors:
     return others_only(nearest(backend, points, points.values, k + 1))
 
 
-def others_only(found: Neighbors) -> Neighbors:
-    """Drop each training row from its own k + 1 neighbours."""
-    others = _other_columns(found.indices)
+def others_only(found: Neighbors, rows: np.ndarray | None = None) -> Neighbors:
+    """Drop each training row, or each of these, from its own k + 1 neighbours."""
+    others = _other_columns(found.indices, rows)
     return Neighbors(*(np.take_along_axis(part, others, axis=1) for part in found))
 
 
@@ -45,9 +45,9 @@ def without_self(indices: np.ndarray) -> np.ndarray:
     return np.take_along_axis(indices, _other_columns(indices), axis=1)
 
 
-def _other_columns(indices: np.ndarray) -> np.ndarray:
+def _other_columns(indices: np.ndarray, rows: np.ndarray | None = None) -> np.ndarray:
     """Among equal rows a point need not come first in its own list, nor be in it at all."""
-    own = indices == np.arange(len(indices))[:, None]
+    own = indices == (np.arange(len(indices)) if rows is None else rows)[:, None]
     return np.argsort(own, axis=1, kind="stable")[:, :-1]
 
 
@@ -57,29 +57,52 @@ def nearest(backend: Backend, points: Points, queries: Array, k: int) -> Neighbo
     return Neighbors(indices, np.sqrt(squared))
 
 
-def nearest_squared(backend: Backend, points: Points, queries: Array, k: int) -> Neighbors:
-    """The same, with squared distances."""
-    m, n = len(queries), len(points.values)
+def nearest_squared(
+    backend: Backend, points: Points, queries: Array, k: int, among: np.ndarray | None = None
+) -> Neighbors:
+    """The same, with squared distances, and among all the points or those with these numbers."""
+    m, n = len(queries), len(points.values if among is None else among)
     indices, squared = np.empty((m, k), np.int32), np.empty((m, k))
     proven = np.zeros(m, bool)
     if k + _SPARES < n:
-        point_terms = _bound_terms(backend, points, points.values)
+        if "terms" not in points.derived:
+            points.derived["terms"] = _bound_terms(backend, points, points.values)
+        point_terms, names = points.derived["terms"], None
+        if among is not None:
+            point_terms = point_terms.take(names := backend.to_device(among, "int32"), axis=0)
 
         def search(rows: slice) -> None:
             # A query far outside the points overflows float32, fails the proof, and is redone.
             with np.errstate(over="ignore", invalid="ignore"):
-                outcome = _from_shortlist(backend, points, point_terms, queries[rows], k)
+                outcome = _from_shortlist(backend, points, point_terms, names, queries[rows], k)
             indices[rows], squared[rows], proven[rows] = backend.fetch(*outcome)
 
         width = max(backend.shortlist_width(n, k + _SPARES), point_terms.shape[1])
         backend.run_blocks(search, row_blocks(backend, m, 4 * width, _FEWEST_ROWS))
 
-    unproven = np.flatnonzero(~proven)
-    for block in row_blocks(backend, len(unproven), 8 * n):
-        redone = unproven[block]
-        direct = backend.squared_distances(queries[backend.to_device(redone)], points.values)
-        indices[redone], squared[redone] = _smallest(backend, direct, k)
+    if len(redone := np.flatnonzero(~proven)):
+        rest, direct = queries[backend.to_device(redone)], backend.squared_distances
+        indices[redone], squared[redone] = nearest_directly(
+            backend, direct, points.values, rest, k, among
+        )
     return Neighbors(indices, squared)
+
+
+def nearest_directly(
+    backend: Backend,
+    between: Callable[[Array, Array], Array],
+    points: Array,
+    queries: Array,
+    k: int,
+    among: np.ndarray | None = None,
+) -> Neighbors:
+    """The same by `between`, which measures some queries against some points."""
+    if among is None:
+        n = len(points)
+        return nearest_by_measuring(backend, lambda some: between(some, points), queries, n, k)
+    among = np.sort(among)  # so that a tie in position is a tie in index
+    found = nearest_directly(backend, between, points[backend.to_device(among)], queries, k)
+    return found._replace(indices=among[found.indices])
 
 
 def nearest_by_measuring(
@@ -115,7 +138,7 @@ def _bound_terms(backend: Backend, points: Points, rows: Array) -> Array:
 
 
 def _from_shortlist(
-    backend: Backend, points: Points, point_terms: Array, queries: Array, k: int
+    backend: Backend, points: Points, point_terms: Array, names: Array, queries: Array, k: int
 ) -> tuple[Array, Array, Array]:
     """Return neighbours, their squared distances, and whether each row is proven exact."""
     xp = backend.xp
@@ -126,7 +149,8 @@ def _from_shortlist(
     # The products are |x|^2 - 2 q.x, to which the query's own length is added.
     listed, cutoff = backend.shortlist(terms, point_terms, k + _SPARES)
     cutoff = cutoff + own_lengths
-    listed = xp.sort(listed, axis=1)  # so that a tie in position is a tie in index
+    # Sorted, so that a tie in position is a tie in index.
+    listed = xp.sort(listed if names is None else names[listed], axis=1)
     exact = backend.listed_distances(queries, points.values, listed)
     ranks = backend.select_smallest(exact, k)
     squared = xp.take_along_axis(exact, ranks, axis=1)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,11 @@ class Points:
         values = in_units(X, exponent)
         median = backend.to_device(central_row(values))
         return cls(backend.to_device(values), median, exponent, metric)
+
+    @cached_property
+    def derived(self) -> dict[str, Array]:
+        """Arrays that later searches use again. Being no field, they are not moved with it."""
+        return {}
 
     def like(self, backend: Backend, X: np.ndarray) -> Array:
         """Return other rows, prepared alike and in the same units, on the device."""

@@ -1,7 +1,7 @@
 """One data set on one back end, and the work that its fits share."""
 
 import copy
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from functools import partial
 from typing import Any, NamedTuple
@@ -11,13 +11,13 @@ from scipy.sparse import csr_array
 
 from gpubench.backends.base import Array, Backend, Graph
 from gpubench.errors import ImpossibleError, InputError
-from gpubench.stages import COORDINATE_METRICS, METRICS, audit
+from gpubench.stages import COORDINATE_METRICS, METRICS, audit, inverted_file
 from gpubench.stages.clock import Clock, Span
 from gpubench.stages.graph import connected_edges, find_components
 from gpubench.stages.neighbors import Neighbors
 from gpubench.stages.points import Points
 from gpubench.stages.principal_coordinates import PrincipalCoordinates
-from gpubench.stages.space import Space
+from gpubench.stages.space import ApproximateSpace, Space
 from gpubench.stages.together import Request, Result, Steps
 
 # Only Floyd-Warshall gains from a batch of graphs, and it costs the same for each of them.
@@ -38,6 +38,13 @@ class Geodesics(NamedTuple):
     algorithm: str
 
 
+class Recall(NamedTuple):
+    recall: float
+    k: int
+    sample_rows: int  # 0 if the search was exact
+    candidates: int  # that each row was measured against
+
+
 class Workspace:
     """One fit's view of the data. `spans` is the time of all that the fit has used.
 
@@ -52,10 +59,12 @@ class Workspace:
         dtype: str,
         largest_k: int = 1,
         metric: str = "euclidean",
+        search: str = "exact",
     ) -> None:
         if metric not in METRICS:
             raise InputError(f"The metric is {metric!r}; choose one of {', '.join(METRICS)}.")
-        self.metric = metric
+        self.metric, self.search = metric, search
+        self.approximate = search == "approximate" and len(X) > inverted_file.EXACT_UP_TO
         self.backend, self.xp, self.dtype = backend, backend.xp, np.dtype(dtype)
         self.X, (self.n, self.p), self.largest_k = X, X.shape, largest_k
         self.clock = Clock(backend)
@@ -67,6 +76,10 @@ class Workspace:
         other = copy.copy(self)
         other.spans = []
         return other
+
+    def for_rows(self, X: np.ndarray) -> "Workspace":
+        """Return a workspace of the same kind for other rows. It shares no work with this one."""
+        return Workspace(self.backend, X, self.dtype.name, 1, self.metric, self.search)
 
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:
@@ -95,7 +108,8 @@ class Workspace:
 
     @property
     def space(self) -> Space:
-        return self._once("transfer", 0, lambda: Space.upload(self.backend, self.X, self.metric))
+        kind = ApproximateSpace if self.approximate else Space
+        return self._once("transfer", 0, lambda: kind.upload(self.backend, self.X, self.metric))
 
     @property
     def points(self) -> Points:
@@ -114,13 +128,31 @@ class Workspace:
         return self._once("matrix", 0, partial(PrincipalCoordinates.of, self.backend, self.space))
 
     def neighbors(self, k: int) -> Neighbors:
-        largest = max(k, self.largest_k)
+        largest = max(k, min(self.largest_k, self.tier(k)))
         search = partial(self.space.nearest_others, self.backend, self.X, largest)
         return self._once("neighbors", largest, search).first(k)
 
+    def tier(self, k: int) -> int:
+        """The largest k whose neighbours start with this one's."""
+        return inverted_file.tier(k) if self.approximate else self.n
+
+    def recall(self, ks: Collection[int]) -> Recall:
+        """Return the lowest at any of these k. A row that ties with a true neighbour is one."""
+        if not isinstance(space := self.space, ApproximateSpace):
+            return Recall(1.0, max(ks), 0, self.n)
+
+        def measured(k: int) -> Recall:
+            rows, truth, reach = space.calibration(self.backend, k)
+            found = self.neighbors(max(one for one in ks if one <= self.tier(k))).distances[
+                rows, :k
+            ]
+            return Recall(float((found <= truth[:, k - 1 : k]).mean()), k, len(rows), reach)
+
+        return min(map(measured, ks))
+
     def components(self, k: int) -> np.ndarray:
         """Number each row's component. A graph that is connected stays so at any larger k."""
-        if k >= min(self._connected_at, default=self.n):
+        if any(known <= k <= self.tier(known) for known in self._connected_at):
             return np.zeros(self.n, np.int32)
         component = find_components(self.neighbors(k))
         if not component.any():

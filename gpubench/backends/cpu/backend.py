@@ -38,6 +38,7 @@ class CpuBackend:
     edge_bytes = 64
     largest_dense_eigen = sys.maxsize
     lanczos_block = 8
+    search_rate = 2e10 * thread_count()
     side_by_side_limit = 4000  # past this, one fit keeps the cores and the memory bus busy
     block_bytes = 1 << 23
 
@@ -99,7 +100,8 @@ class CpuBackend:
 
     def run_blocks(self, work: Callable[[Block], object], blocks: Iterable[Block]) -> None:
         # A thread holds about four blocks. Many cores in a small container must leave some idle.
-        affordable = max(1, self.free_bytes() // (32 * self.block_bytes))
+        blocks = list(blocks)
+        affordable = max(1, self.free_bytes() // (32 * self.block_bytes)) if blocks[2:] else 0
         with one_blas_thread:
             run_tasks(work, blocks, affordable)
 

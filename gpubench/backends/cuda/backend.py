@@ -28,6 +28,7 @@ class CudaBackend:
     edge_bytes = 200  # the graph is made undirected by a sort of 64-bit pairs
     largest_dense_eigen = linalg.LARGEST_EIGH
     lanczos_block = 16
+    search_rate = 1e12
     side_by_side_limit = 0
     shortlist_width = staticmethod(neighbors.shortlist_width)
     subspace_floor = 1000  # under this n, the dense solver is done before a few steps are launched
