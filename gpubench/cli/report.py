@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace, console: "Console") -> int:
     from gpubench.report.destination import check_replaceable, save
     from gpubench.report.document import to_html
-    from gpubench.report.files import draw_file
+    from gpubench.report.files import draw_file, needs_other_fonts
     from gpubench.report.pages import REPORT, lay_out, reading
 
     if args.format and not args.figures:
@@ -47,17 +47,15 @@ def run(args: argparse.Namespace, console: "Console") -> int:
     save(out, html.encode())
     console.print(plain(f"Saved {out}"))
 
-    boxed = []
     for file, chart in files.items():
-        drawing = draw_file(chart, suffix)
-        save(file, drawing.content)
-        boxed += [file.name] * drawing.lacks_glyphs
+        save(file, draw_file(chart, suffix))
     if files:
         names = listed(file.name for file in files)
         console.print(plain(f"Saved {counted(len(files), 'figure')} in {args.figures}: {names}"))
-    if boxed:
+    rare = [file.name for file, chart in files.items() if needs_other_fonts(chart)]
+    if rare and suffix != "svg":
         console.print(
-            f"No font that Matplotlib knows has all the characters of {listed(boxed)}. "
-            "Use --format svg, which leaves the text to the viewer's fonts."
+            f"Some characters in {listed(rare)} need a font of this machine. If they are missing "
+            "there, use --format svg, which leaves the text to the viewer's fonts."
         )
     return 0

@@ -1,11 +1,13 @@
-"""The report of one comparison of engines."""
+"""The report of a comparison of engines."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from gpubench.report import facts
 from gpubench.report.document import Page
-from gpubench.report.names import engine_key
+from gpubench.report.formats import duration
+from gpubench.report.names import engine_key, engine_name, work_name
+from gpubench.report.palette import category
 from gpubench.report.timing_charts import (
     at_largest_n,
     in_order,
@@ -20,6 +22,7 @@ from gpubench.timing.results import (
     LOOP,
     SWEEP,
     TOTAL,
+    Comparison,
     Speedup,
     Timing,
     load,
@@ -40,6 +43,7 @@ def page(folder: Path) -> Page:
     headline = _headline(speedups)
     first = headline or min(timed, key=lambda row: (row.method != SWEEP, -row.n), default=None)
     context = {
+        "result": result,
         "run": run,
         "timings": timings,
         "speedups": speedups,
@@ -65,6 +69,45 @@ def page(folder: Path) -> Page:
         "facts": facts.facts(run),
     }
     return Page("compare.html", f"Timings on {facts.data_name(run)}", charts, context)
+
+
+def across(runs: Mapping[str, Comparison]) -> Page:
+    """Several comparisons, matched at each n."""
+    columns: dict[tuple[str, str], list[Timing]] = {}
+    places: dict[tuple[str, str, int], dict[tuple[str, str], Timing]] = {}
+    for name, result in runs.items():
+        for row in result.timings:
+            if row.status == "ok" and is_whole(row):
+                columns.setdefault(column := (name, engine_name(row.engine)), []).append(row)
+                places.setdefault((row.method, row.stage, row.n), {})[column] = row
+    jobs = in_order(row for rows in columns.values() for row in rows)
+    ordered = sorted(places, key=lambda at: (jobs.index(at[0]), at[1] != TOTAL, at[1], -at[2]))
+
+    lead = "No job was timed at the same n in every run."
+    for job, stage, n in reversed(ordered):
+        by_time = sorted(places[job, stage, n].items(), key=lambda one: one[1].median_seconds or 0)
+        fastest = {name: row for (name, _), row in reversed(by_time) if row.agrees is not False}
+        if len(fastest) == len(runs):
+            times = "; ".join(f"{name} took {_time(fastest[name])}" for name in runs)
+            lead = f"{work_name(job, stage)}, at n = {n:,}, on each run's fastest engine: {times}."
+
+    table = [["Work", "n", *map(": ".join, columns)]] + [
+        [work_name(*at[:2]), f"{at[2]:,}", *(_time(places[at].get(one)) for one in columns)]
+        for at in ordered
+    ]
+    lines = {category(": ".join(one), index): columns[one] for index, one in enumerate(columns)}
+    note = "Medians, on log axes; an upright stroke spans the quartiles."
+    context = {
+        "lead": lead,
+        "table": table,
+        "headings": {"time-against-n": ("Time against n", note)},
+    }
+    title = f"{len(runs)} comparisons side by side"
+    return Page("side_by_side.html", title, [time_lines(lines)], context)
+
+
+def _time(row: Timing | None) -> str:
+    return duration(row.median_seconds) + ", disagrees" * (row.agrees is False) if row else ""
 
 
 def _headline(speedups: Sequence[Speedup]) -> Speedup | None:

@@ -10,7 +10,7 @@ from gpubench.experiment.folder import write_atomically
 SIGNATURE = '<meta name="generator" content="gpubench">'
 _PAGE = re.compile(rb"<!doctype html>.{,200}" + re.escape(SIGNATURE.encode()), re.DOTALL)
 # Where each kind of figure file names the program that made it.
-_FIGURE_MARKS = {
+FIGURE_MARKS = {
     ".pdf": b"/Creator (gpubench)",
     ".png": b"Software\0gpubench",
     ".svg": b"<dc:title>gpubench</dc:title>",
@@ -43,7 +43,7 @@ def is_ours(file: Path) -> bool:
         start = stream.read(_END_BYTES)
         stream.seek(max(0, file.stat().st_size - _END_BYTES))
         ends = start + stream.read()
-    mark = _FIGURE_MARKS.get(file.suffix)
+    mark = FIGURE_MARKS.get(file.suffix)
     return bool(_PAGE.match(start)) or (mark is not None and mark in ends)
 
 

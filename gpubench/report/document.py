@@ -1,17 +1,23 @@
 """A laid-out page -> HTML."""
 
+import base64
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from importlib.resources import files
 from typing import Any
 
 import jinja2
 from markupsafe import Markup
 
 from gpubench.report import formats, names
+from gpubench.report.charts import STYLE, Chart, as_json
 from gpubench.report.destination import SIGNATURE
 from gpubench.report.facts import spelled
-from gpubench.report.figures import Chart, house_style, inline_svg
+from gpubench.report.library import charting_script
+
+_SCRIPTS = ("charts.js",)
 
 
 @dataclass(frozen=True)
@@ -22,11 +28,11 @@ class Page:
     context: dict[str, Any]  # the template's other variables
 
 
-def to_html(page: Page) -> str:
-    template = _environment().get_template(page.template)
+def to_html(page: Page, only_outcome: bool = False) -> str:
+    """With `only_outcome`, return just that block of the template, to go in another page."""
     charts = {chart.name: chart for chart in page.charts if chart.panels}
-    with house_style():
-        return template.render(page.context, title=page.title, charts=charts)
+    template = _environment().get_template(page.template)
+    return template.render(page.context, title=page.title, charts=charts, only_outcome=only_outcome)
 
 
 @cache
@@ -39,8 +45,15 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals["signature"] = Markup(SIGNATURE)
-    environment.filters.update(formats.FILTERS | names.FILTERS, svg=inline_svg, spelled=spelled)
+    own = (files(__package__).joinpath("scripts", name).read_text("utf-8") for name in _SCRIPTS)
+    script = "\n".join([charting_script(), "{", *own, "}"])  # a block, for names of our own
+    # The page's policy lets this one script run, so no text that got into it could.
+    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    environment.globals.update(
+        signature=Markup(SIGNATURE), script=Markup(script), digest=digest, chart_style=STYLE
+    )
+    environment.filters.update(formats.FILTERS | names.FILTERS, as_json=as_json, spelled=spelled)
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     return environment
 
 

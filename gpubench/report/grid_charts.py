@@ -1,171 +1,155 @@
-"""A sweep's scores and times over its grid."""
+"""Sweeps' scores and times over their grids."""
 
 import math
-from collections.abc import Sequence
-from functools import partial
-
-from matplotlib.axes import Axes
+from collections.abc import Mapping, Sequence
 
 from gpubench.experiment.results import SweepResult
 from gpubench.grid.cells import Cell, Layout, by_method
-from gpubench.report.axes import few_ticks, log_axis, series, style
-from gpubench.report.figures import Chart, Plot
-from gpubench.report.formats import MINUS, duration, fixed
+from gpubench.report.charts import Chart, Panel, Spec
+from gpubench.report.formats import duration, fixed
 from gpubench.report.names import (
     GAMMA,
     GRAPH_SCORE,
     Score,
     axis_name,
+    cell_id,
     cell_name,
     method_key,
     method_name,
     spelled_out,
     stage_name,
 )
-from gpubench.report.palette import DIVERGING, INK, Key, step
-from gpubench.report.tables import Bar, Bars, HeatMap, Tile, shade
+from gpubench.report.palette import DIVERGING, INK, Key, category, step
+from gpubench.report.plots import Point, axis, level, log_axis, plot, rings
+from gpubench.report.tables import Bar, Shades, Tile, bars, heat_map
 
-BASELINE = Key("raw k-means", INK, "", "dashed")
-PICK = Key("the pick, chosen without labels", INK, "ring")
-_MOST_KEYS, _MOST_MARKERS = 10, 16
+_AXES = {"d": "dimensions d", "k": "neighbours k", "gamma": GAMMA}
 _LEAST_REACH = 10  # points; a smaller scale would paint seed-to-seed noise in strong colours
 
 
-def score_lines(result: SweepResult, score: Score) -> Chart:
-    """The paper's figures 1 to 3, on one scale."""
-    scored = [value for value in map(score.of, result.cells) if value is not None]
-    plots = [
-        _lines(cells, result, score, scored)
-        for cells in by_method(result.cells).values()
-        if any(score.of(cell) is not None for cell in cells)
-    ]
-    return Chart("score-lines", plots, [BASELINE] + [PICK] * (result.pick is not result.raw))
+def score_lines(runs: Mapping[str, SweepResult], score: Score) -> Chart:
+    """The paper's figures 1 to 3, on one scale. Of several runs, each has one line: its best."""
+    every = [cell for result in runs.values() for cell in result.grid]
+    scored = [value for value in map(score.of, every) if value is not None]
+    panels = []
+    for method, cells in by_method(cell for cell in every if cell.d).items():
+        if all(score.of(cell) is None for cell in cells):
+            continue
+        # With one d there is no line along d, so k or gamma takes the axis.
+        others = [name for name in ("k", "gamma") if all(getattr(cell, name) for cell in cells)]
+        along = others[0] if others and len({cell.d for cell in cells}) == 1 else "d"
+        lines: dict[Key, list[Cell]] = {}
+        marks = []
+        for index, (name, result) in enumerate(runs.items()):
+            own = [cell for cell in result.grid if cell.method == method and cell.d]
+            if len(runs) == 1:
+                lines = _by_setting(own, along)
+                picked = [_point(c, getattr(c, along), score) for c in own if c is result.pick]
+                marks = [level(score.of(result.raw), "raw k-means"), rings(picked, "the pick")]
+            else:
+                key, rising = category(name, index, ""), sorted(own, key=lambda c: score.of(c) or 0)
+                lines[key] = list({getattr(cell, along): cell for cell in rising}.values())
+                marks.append(level(score.of(result.raw), colour=key.colour))
+        x = log_axis(_AXES[along], (getattr(cell, along) for cell in cells))
+        y = axis(score.axis, [min(scored) - 1, max(scored) + 1])
+        series = {
+            key: [_point(cell, getattr(cell, along), score) for cell in line]
+            for key, line in lines.items()
+        }
+        panels.append(plot(method_name(method), x, y, series, *marks))
+    return Chart("score-lines", panels)
 
 
-def _lines(cells: list[Cell], result: SweepResult, score: Score, scored: list[float]) -> Plot:
-    # With one d there is no line along d, so k or gamma takes the axis.
-    others = [name for name in ("k", "gamma") if all(getattr(cell, name) for cell in cells)]
-    along = others[0] if others and len({cell.d for cell in cells}) == 1 else "d"
-    cells = [cell for cell in cells if cell.d]
+def _by_setting(cells: Sequence[Cell], along: str) -> dict[Key, list[Cell]]:
     lines: dict[str, list[Cell]] = {}
     for cell in cells:
         across = {name: v for name, v in (cell.setting | {"d": cell.d}).items() if name != along}
         lines.setdefault(spelled_out(across), []).append(cell)
-    keys = [step(label, index, len(lines)) for index, label in enumerate(lines)]
-    places = sorted({getattr(cell, along) for cell in cells})
-    if len(keys) > _MOST_KEYS or len(places) > _MOST_MARKERS:
-        keys = [key._replace(marker="") for key in keys]
+    return {step(label, index, len(lines)): lines[label] for index, label in enumerate(lines)}
 
-    def draw(axes: Axes) -> None:
-        for key, line in zip(keys, lines.values(), strict=True):
-            series(axes, [getattr(c, along) for c in line], [score.of(c) for c in line], key)
-        if result.pick in cells:
-            series(axes, [getattr(result.pick, along)], [score.of(result.pick)], PICK)
-        log_axis(axes.xaxis, places, "{:.3g}".format if along == "gamma" else str, at_values=True)
-        axes.set_xlabel({"d": "dimensions d", "k": "neighbours k", "gamma": GAMMA}[along])
-        _score_axis(axes, result, score)
-        pad = max(0.06 * (max(scored) - min(scored)), 1)
-        axes.set_ylim(min(scored) - pad, max(scored) + pad)
 
-    legend = keys[:: math.ceil(len(keys) / _MOST_KEYS)] if any(lines) else []
-    return Plot(method_name(cells[0].method), draw, legend)
+def _point(cell: Cell, x: float | None, score: Score) -> Point:
+    return Point(x, score.of(cell), _hint(cell, score), cell=cell_id(cell))
+
+
+def _hint(cell: Cell, score: Score) -> str:
+    if cell.status != "ok":
+        return f"{cell_name(cell)} {cell.status}: {cell.note}"
+    return f"{cell_name(cell)}: {score.name} {fixed(score.of(cell), 1)}"
 
 
 def heat_maps(result: SweepResult, score: Score) -> Chart:
-    values = [value for value in map(score.of, result.cells) if value is not None] or [0.0]
+    values = [value for value in map(score.of, result.grid) if value is not None] or [0.0]
     raw, pick = score.of(result.raw), result.pick
     middle = sum(values) / len(values) if raw is None else raw
     # The scale is even about the baseline. It spans every gain; large losses saturate it.
     loss = min(middle - min(values), 2 * _LEAST_REACH)
     reach = max(_LEAST_REACH, 5 * math.ceil(max(max(values) - middle, loss) / 5))
+    stops = [middle - reach, middle, middle + reach]
+    legend = f"{score.axis}; white is {'the mean' if raw is None else 'raw k-means'}"
 
     def tile(cell: Cell | None, best: float | None) -> Tile:
         if cell is None:
             return Tile("")
         value = score.of(cell)
-        if value is None:
-            text = "fail" if cell.status == "failed" else "skip"
-            return Tile(text, hint=f"{cell_name(cell)} {cell.status}: {cell.note}")
-        colour = shade(DIVERGING, 0.5 + (value - middle) / (2 * reach))
-        return Tile(fixed(value, 1), colour, cell_name(cell), value == best, cell is pick)
+        text = fixed(value, 1) or cell.status[:4]
+        strong = value is not None and value == best
+        return Tile(text, value, _hint(cell, score), strong, cell is pick, cell_id(cell))
 
-    maps = []
-    for method, cells in by_method(result.cells).items():
+    maps: list[Panel] = []
+    for method, cells in (methods := by_method(result.grid)).items():
         best = max((v for v in map(score.of, cells) if v is not None), default=None)
         axes, rows, dimensions, placed = Layout.of(cells)
         tiles = [[tile(cell, best) for cell in row] for row in placed]
         columns = [str(d or "") for d in dimensions]
-        maps.append(HeatMap(method_name(method), axis_name(axes), "d", rows, columns, tiles))
-    centre = f"{'the mean' if raw is None else 'raw k-means'}, {fixed(middle, 1)}"
-    scale = {f"{MINUS}{reach} points or worse": 0, centre: 0.5, f"+{reach} points": 1}
-    keys = [Key(label, shade(DIVERGING, at), "swatch") for label, at in scale.items()]
-    return Chart("heat-maps", maps, keys)
+        shades = Shades(stops, DIVERGING, legend * (len(maps) == len(methods) - 1))
+        names = axis_name(axes), "d"
+        maps.append(heat_map(method_name(method), names, rows, columns, tiles, shades))
+    return Chart("heat-maps", maps)
 
 
 def trade_offs(result: SweepResult, score: Score) -> Chart:
     """Every cell as a point: against its cost and, with labels, against the label-free score."""
-    methods = by_method([cell for cell in result.cells if score.of(cell) is not None])
-    raw_key = Key("raw k-means", INK, "*", "dashed")
+    methods = by_method([cell for cell in result.grid if score.of(cell) is not None])
+    groups = {method_key(method, methods): cells for method, cells in methods.items()}
+    groups[Key("raw k-means", INK, "cross")] = [result.raw]
 
-    def draw(axes: Axes, timed: bool) -> None:
-        def points(cells: Sequence[Cell], key: Key, **options: float) -> None:
-            x = [cell.seconds_unshared if timed else GRAPH_SCORE.of(cell) for cell in cells]
-            series(axes, x, [score.of(cell) for cell in cells], key, **options)
+    def panel(title: str, x: Spec, timed: bool) -> Panel:
+        def point(cell: Cell) -> Point:
+            place = cell.seconds_unshared or None if timed else GRAPH_SCORE.of(cell)
+            return _point(cell, place, score)
 
-        for method, cells in methods.items():
-            points(cells, method_key(method, methods), alpha=0.75, markersize=4.5)
-        points([result.raw], raw_key, markersize=12)
-        points([result.pick] if result.pick else [], PICK)
-        _score_axis(axes, result, score)
-        if timed:
-            times = [cell.seconds_unshared or 0 for cell in result.cells if cell.status == "ok"]
-            log_axis(axes.xaxis, times)
-        else:
-            few_ticks(axes.xaxis)
-        axes.set_xlabel("seconds to embed and cluster" if timed else GRAPH_SCORE.axis)
+        series = {key: [*map(point, cells)] for key, cells in groups.items()}
+        marks = level(score.of(result.raw)), rings([point(pick)] if pick else [], "the pick")
+        return plot(title, x, axis(score.axis), series, *marks, width=460, height=260)
 
-    titles = {True: f"{score.name.capitalize()} against time"}
+    pick, time = result.pick, log_axis("seconds to embed and cluster")
+    panels = [panel(f"{score.name.capitalize()} against time", time, True)]
     if score is not GRAPH_SCORE:
-        titles[False] = "Accuracy against the label-free score"
-    plots = [
-        Plot(title, partial(draw, timed=timed), size=(5.4, 3.3)) for timed, title in titles.items()
-    ]
-    return Chart(
-        "trade-offs",
-        plots if methods else [],
-        [*(method_key(one, methods) for one in methods), raw_key, PICK],
-    )
+        panels.append(panel("Accuracy against the label-free score", axis(GRAPH_SCORE.axis), False))
+    return Chart("trade-offs", panels if methods else [])
 
 
-def stage_times(result: SweepResult) -> Chart:
-    stages = result.stage_seconds()
-    groups = {
-        method: {s: sum(cell.stage_seconds.get(s, 0.0) for cell in cells) for s in stages}
-        for method, cells in by_method(result.cells).items()
+def stage_times(runs: Mapping[str, SweepResult]) -> Chart:
+    """A panel for each method of one run, or for each of several runs, on one scale."""
+    groups = {category(name, index): runs[name].cells for index, name in enumerate(runs)}
+    if len(runs) == 1:
+        methods = by_method(*groups.values())
+        groups = {method_key(method, methods): cells for method, cells in methods.items()}
+    stages = dict.fromkeys(stage for result in runs.values() for stage in result.stage_seconds())
+    times = {
+        key: {s: time for s in stages if (time := sum(c.stage_seconds.get(s, 0) for c in cells))}
+        for key, cells in groups.items()
     }
-    most = max((seconds for group in groups.values() for seconds in group.values()), default=0)
+    most = max((time for own in times.values() for time in own.values()), default=0)
     panels = [
-        Bars(
-            f"{method_name(method)}: {duration(sum(group.values()))}",
-            "seconds",
-            [
-                Bar(
-                    stage_name(stage), seconds, duration(seconds), method_key(method, groups).colour
-                )
-                for stage, seconds in group.items()
-                if seconds
-            ],
+        bars(
+            f"{key.label}: {duration(sum(own.values()))}",
+            "time",
+            [Bar(stage_name(s), time, duration(time), key.colour) for s, time in own.items()],
             most,
         )
-        for method, group in groups.items()
-        if any(group.values())
+        for key, own in times.items()
+        if own
     ]
     return Chart("stage-times", panels)
-
-
-def _score_axis(axes: Axes, result: SweepResult, score: Score) -> None:
-    raw = score.of(result.raw)
-    if raw is not None:
-        axes.axhline(raw, linewidth=1, **style(BASELINE))
-    axes.set_ylabel(score.axis)
-    few_ticks(axes.yaxis)

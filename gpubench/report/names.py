@@ -83,6 +83,11 @@ def cell_name(cell: Cell | Mapping[str, Any]) -> str:
     return ", ".join(filter(None, (method_name(fields["method"]), settings(fields))))
 
 
+def cell_id(cell: Cell) -> str:
+    """By this a page's marks name a cell to its scripts."""
+    return ascii((*cell.key, cell.clusters))
+
+
 def engine_name(engine: str) -> str:
     return _ENGINES.get(engine, engine)
 

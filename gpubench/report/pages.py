@@ -1,42 +1,26 @@
-"""Results folders -> the report that suits them. Matplotlib loads only when one is drawn."""
+"""Results folders -> the report that suits them."""
 
-import gc
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from jinja2 import UndefinedError
 
 from gpubench.errors import InputError
 from gpubench.experiment.folder import REPORT, Folder
 from gpubench.experiment.results import read_run
+from gpubench.report import side_by_side
 from gpubench.report.destination import is_ours
+from gpubench.report.document import Page, to_html
 
-if TYPE_CHECKING:
-    from gpubench.report.document import Page
-
-# For each command, the modules that lay out one folder and several. The first has
-# `page(folder: Path) -> Page`, and the second `page(folders: Sequence[Path]) -> Page`.
-_LAYOUTS = {
-    "sweep": ("sweep", "sweep_side_by_side"),
-    "compare": ("compare", "compare_side_by_side"),
-    "splits": ("splits", None),
-}
+# Each has a module here with `page(folder)`. One that also has `across` can go side by side.
+_COMMANDS = ("sweep", "compare", "splits")
 
 
 def render(folders: Sequence[Path]) -> str:
     """Return one self-contained HTML page: a folder's report, or several side by side."""
-    collecting = gc.isenabled()
-    gc.disable()  # loading Matplotlib sets off full collections, a sixth of a report's time
-    try:
-        from gpubench.report.document import to_html
-
-        return to_html(lay_out(folders))
-    finally:
-        if collecting:
-            gc.enable()
+    return to_html(lay_out(folders))
 
 
 def add_report(folder: Folder) -> None:
@@ -64,7 +48,7 @@ def reading(folders: Sequence[Path]) -> Iterator[None]:
         ) from error
 
 
-def lay_out(folders: Sequence[Path]) -> "Page":
+def lay_out(folders: Sequence[Path]) -> Page:
     if not folders:
         raise InputError("No results folder was given; give at least one.")
     commands = {str(read_run(folder).get("command")): folder for folder in folders}
@@ -72,14 +56,14 @@ def lay_out(folders: Sequence[Path]) -> "Page":
         found = " and ".join(f"{folder} is from {command}" for command, folder in commands.items())
         raise InputError(f"Only results of one command can go side by side, but {found}.")
     ((command, folder),) = commands.items()
-    if command not in _LAYOUTS:
+    if command not in _COMMANDS:
         raise InputError(
             f"{folder} holds the results of {command!r}, which this gpubench cannot report; "
             "upgrade it."
         )
-    alone, together = _LAYOUTS[command]
+    module = import_module(f"{__package__}.{command}")
     if len(folders) == 1:
-        return import_module(f"{__package__}.{alone}").page(folder)
-    if together is None:
+        return module.page(folder)
+    if not hasattr(module, "across"):
         raise InputError(f"Results of {command} cannot go side by side; give one folder at a time.")
-    return import_module(f"{__package__}.{together}").page(folders)
+    return side_by_side.page(folders, [*map(module.page, folders)], module.across)

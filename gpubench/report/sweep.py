@@ -1,21 +1,29 @@
-"""The report of one sweep."""
+"""The report of a sweep."""
 
 from collections import Counter
+from collections.abc import Mapping
 from pathlib import Path
+from statistics import median
 from typing import Any
 
+import numpy as np
+
 from gpubench.analysis.pick import best_by_labels
-from gpubench.experiment.results import load
+from gpubench.data.phrases import counted
+from gpubench.experiment.results import SweepResult, load
 from gpubench.grid.cells import RAW
 from gpubench.report import facts, grid_charts
+from gpubench.report.charts import Chart
+from gpubench.report.cloud import embedding_chart
 from gpubench.report.document import Page
-from gpubench.report.embedding_charts import MOST_POINTS, embedding_chart
-from gpubench.report.figures import Chart
-from gpubench.report.formats import bracketed, points
+from gpubench.report.formats import bracketed, duration, fixed, points
 from gpubench.report.names import ACCURACY, GRAPH_SCORE, cell_name
-from gpubench.report.tables import Interval, Intervals
+from gpubench.report.palette import FAINT, Key, category
+from gpubench.report.side_by_side import rounded
+from gpubench.report.tables import Interval, intervals
 from gpubench.report.trouble_spots import trouble_spots
 
+MOST_POINTS = 5000
 _ROLES = {"verdict": "the verdict", "pick": "the pick", "best": "its method's finalist"}
 _MEASURES = {"accuracy": "Gain in accuracy, points", "ari": "Gain in ARI, points"}
 
@@ -26,14 +34,15 @@ def page(folder: Path) -> Page:
     score = GRAPH_SCORE if result.labels is None else ACCURACY
     charts = [
         _gains(run.get("gains") or []),
-        grid_charts.score_lines(result, score),
+        grid_charts.score_lines({"": result}, score),
         grid_charts.heat_maps(result, score),
         grid_charts.trade_offs(result, score),
-        grid_charts.stage_times(result),
-        embedding_chart(result),
+        grid_charts.stage_times({"": result}),
+        _embedding(result),
         trouble_spots(result),
     ]
     context = {
+        "result": result,
         "run": run,
         "cells": result.cells,
         "raw": result.raw,
@@ -53,6 +62,52 @@ def page(folder: Path) -> Page:
     return Page("sweep.html", f"Sweep of {facts.data_name(run)}", charts, context)
 
 
+def across(runs: Mapping[str, SweepResult]) -> Page:
+    """Several sweeps, matched cell by cell."""
+    results = runs.values()
+    score = GRAPH_SCORE if any(result.labels is None for result in results) else ACCURACY
+    grids = [{rounded(cell.identity()): cell for cell in result.grid} for result in results]
+    named = {place: cell_name(cell) for grid in grids for place, cell in grid.items()}
+    rows = {place: [grid.get(place) for grid in grids] for place in named}
+
+    lead = "; ".join(f"{name} took {duration(runs[name].run['seconds'])}" for name in runs) + "."
+    scored = ([value for value in map(score.of, row) if value is not None] for row in rows.values())
+    gaps = [max(row) - min(row) for row in scored if len(row) == len(runs)]
+    if gaps and len({result.run["data"]["fingerprint"] for result in results}) == 1:
+        differs = (
+            f"differs by a median of {median(gaps):.1f} points, and by {max(gaps):.1f} at most"
+        )
+        lead += f" Over the {counted(len(gaps), 'cell')} that they share, the {score.name} "
+        lead += f"{'is the same' if max(gaps) < 0.05 else differs}."
+
+    table = [["Cell", *(f"{name}: {what}" for what in (score.axis, "time") for name in runs)]] + [
+        [named[place]]
+        + [fixed(score.of(cell), 1) or cell.status if cell else "" for cell in row]
+        + [duration(cell.seconds_unshared) if cell else "" for cell in row]
+        for place, row in rows.items()
+    ]
+    headings = {
+        "score-lines": (
+            f"The best {score.name} across the grid",
+            "Each point is a run's highest there. A dashed line is that run's raw k-means.",
+        ),
+        "stage-times": ("Time per stage", "On one scale. Each sweep ran once."),
+    }
+    charts = [grid_charts.score_lines(runs, score), grid_charts.stage_times(runs)]
+    context = {"lead": lead, "table": table, "headings": headings}
+    return Page("side_by_side.html", f"{len(runs)} sweeps side by side", charts, context)
+
+
+def _embedding(result: SweepResult) -> Chart:
+    groups = result.clusters if result.labels is None else result.labels
+    if result.embedding is None or groups is None:
+        return Chart("embedding", [])
+    names = result.run["data"]["classes"] or [f"cluster {i}" for i in range(groups.max() + 1)]
+    keys = [*map(category, names, range(len(names))), Key("no label", FAINT)]
+    rows = np.random.default_rng(0).permutation(len(groups))[:MOST_POINTS]
+    return embedding_chart(result.embedding[rows], keys, groups[rows])
+
+
 def _gains(gains: list[dict[str, Any]]) -> Chart:
     # The verdict's cell is also its method's finalist, and needs only one row.
     named = {cell_name(entry) for entry in gains if entry["role"] == "verdict"}
@@ -63,13 +118,12 @@ def _gains(gains: list[dict[str, Any]]) -> Chart:
         gain, low, high = (entry[measure][part] for part in ("gain", "low", "high"))
         text = f"{points(gain)} {bracketed(points(low), points(high))}"
         remark = f"{_ROLES.get(entry['role'], entry['role'])}: {entry['verdict']}"
-        drawn = Interval(cell_name(entry), 100 * gain, 100 * low, 100 * high, text, remark=remark)
-        return drawn.coloured_by_sign()
+        return Interval(cell_name(entry), 100 * gain, 100 * low, 100 * high, text, remark)
 
     rows = {measure: [interval(entry, measure) for entry in shown] for measure in _MEASURES}
-    reach = [end for intervals in rows.values() for row in intervals for end in (row.low, row.high)]
+    reach = [end for own in rows.values() for row in own for end in (row.low, row.high)]
     panels = [
-        Intervals(title, "points over raw k-means", rows[measure], reach=reach)
+        intervals(title, "points over raw k-means", rows[measure], reach)
         for measure, title in _MEASURES.items()
     ]
     return Chart("gains", panels if shown else [])

@@ -1,100 +1,105 @@
-"""Panels that a page shows as HTML tables, which are quick to build and easy to read and copy.
+"""Panels that are tables, drawn: heat maps, bars and intervals. With scripts off they are text."""
 
-Matplotlib draws them only for figure files.
-"""
-
-import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
-from matplotlib.axes import Axes
-from matplotlib.colors import Colormap, to_hex, to_rgb
-from matplotlib.patches import Rectangle
+from gpubench.report.charts import UNRANKED, Panel, Spec, ranked
+from gpubench.report.palette import BLUE, INK, MUTED, RULE, SEQUENTIAL, WARM
+from gpubench.report.plots import HINTED, axis, log_axis
 
-from gpubench.report.axes import log_axis
-from gpubench.report.formats import legible
-from gpubench.report.palette import INK, MUTED, WARM, Key, category
+_OWN_COLOUR = {"color": {"field": "colour", "scale": None}}
 
 
 class Tile(NamedTuple):
     text: str
-    colour: str = "#ffffff"
+    value: float | None = None  # which gives its colour
     hint: str = ""  # shown under the pointer
     strong: bool = False
     ringed: bool = False
+    cell: str | None = None  # a click shows this cell of a sweep
 
 
-def shade(colours: Colormap, position: float) -> str:
-    """The colour at `position`, from 0 to 1."""
-    return to_hex(colours(float(position)))
+class Shades(NamedTuple):
+    stops: Sequence[float] = (0, 1)
+    colours: Sequence[str] = SEQUENTIAL
+    legend: str = ""  # its title; with none, there is no legend
 
 
-@dataclass(frozen=True)
-class HeatMap:
-    kind: ClassVar[str] = "heat_map"
-    title: str
-    row_axis: str
-    column_axis: str
-    rows: Sequence[str]
-    columns: Sequence[str]
-    tiles: Sequence[Sequence[Tile]]
-    keys: Sequence[Key] = ()
-
-    @property
-    def size(self) -> tuple[float, float]:
-        return 1.2 + 0.42 * len(self.columns), 1.0 + 0.26 * len(self.rows)
-
-    def draw(self, axes: Axes) -> None:
-        colours = [[to_rgb(tile.colour) for tile in row] for row in self.tiles]
-        axes.pcolormesh(colours, edgecolors="white", linewidth=0.5)
-        for y, row in enumerate(self.tiles):
-            for x, tile in enumerate(row):
-                weight = "bold" if tile.strong else "normal"
-                centre = (x + 0.5, y + 0.5)
-                axes.text(*centre, tile.text, ha="center", va="center", size=7.5, weight=weight)
-                if tile.ringed:
-                    axes.add_patch(Rectangle((x, y), 1, 1, fill=False, color=INK, clip_on=False))
-        for axis, names in (axes.xaxis, self.columns), (axes.yaxis, self.rows):
-            axis.set_ticks([at + 0.5 for at in range(len(names))], map(legible, names))
-        axes.set(xlabel=self.column_axis, ylabel=self.row_axis, frame_on=False)
-        axes.invert_yaxis()
-        axes.grid(False)
+def heat_map(
+    title: str,
+    axes: tuple[str, str],
+    rows: Sequence[str],
+    columns: Sequence[str],
+    tiles: Sequence[Sequence[Tile]],
+    shades: Shades,
+    *layers: Spec,
+) -> Panel:
+    """`axes` names the rows and the columns. In `layers`, `row` and `column` are `ranked`."""
+    values = [
+        tile._asdict() | {"row": ranked(y, rows[y]), "column": ranked(x, columns[x])}
+        for y, line in enumerate(tiles)
+        for x, tile in enumerate(line)
+    ]
+    scale = {"domain": shades.stops, "range": shades.colours, "clamp": True, "interpolate": "rgb"}
+    key = {"title": shades.legend, "values": shades.stops, "format": ".1f", "gradientThickness": 9}
+    fill: Spec = {"field": "value", "type": "quantitative", "scale": scale}
+    fill |= {"legend": key if shades.legend else None}
+    blank = {"condition": {"test": "!isValid(datum.value)", "value": "white"}}
+    weight = {"expr": "datum.strong ? 'bold' : 'normal'"}
+    own = [
+        {
+            "mark": {"type": "rect", "invalid": None, "ariaRoleDescription": "tile"},
+            "encoding": {"fill": fill | blank, **HINTED},
+        },
+        {
+            "transform": [{"filter": "datum.ringed"}],
+            "mark": {"type": "rect", "filled": False, "stroke": INK, "aria": False},
+        },
+        {
+            "mark": {"type": "text", "fontSize": 11, "fontWeight": weight, "aria": False},
+            "encoding": {"text": {"field": "text"}, "tooltip": HINTED["tooltip"]},
+        },
+    ]
+    places = {
+        channel: _band(field, name) | {"scale": {"paddingInner": 0.05, "paddingOuter": 0}}
+        for channel, field, name in (("y", "row", axes[0]), ("x", "column", axes[1]))
+    }
+    spec = {"data": {"values": values}, "encoding": places, "layer": [*own, *layers]}
+    spec |= {"width": 40 * len(columns), "height": 22 * len(rows)}
+    table = [[" \\ ".join(filter(None, axes)), *columns]]
+    table += [[row, *(tile.text for tile in line)] for row, line in zip(rows, tiles, strict=True)]
+    margin = 30 + min(6 * max(map(len, rows)), 150)
+    return Panel(title, spec, table, margin + 26 * len(columns))
 
 
 class Bar(NamedTuple):
     label: str
     value: float
     text: str
-    colour: str = category("", 0).colour
+    colour: str = BLUE
+    pair: tuple[int, int] | None = None  # a click shows the rows of these two classes
 
 
-@dataclass(frozen=True)
-class Bars:
-    kind: ClassVar[str] = "bars"
-    title: str
-    unit: str
-    bars: Sequence[Bar]
-    most: float = 0.0  # the value of a full bar, where panels share a scale
-    keys: Sequence[Key] = ()
-
-    @property
-    def size(self) -> tuple[float, float]:
-        return 3.6, 0.9 + 0.22 * len(self.bars)
-
-    @property
-    def full(self) -> float:
-        return max([self.most, *(bar.value for bar in self.bars)]) or 1.0
-
-    def draw(self, axes: Axes) -> None:
-        places = range(len(self.bars))
-        labels, values, texts, colours = zip(*self.bars, strict=True)
-        axes.bar_label(axes.barh(places, values, 0.7, color=colours), texts, padding=3, size=8)
-        axes.set_yticks(places, map(legible, labels))
-        axes.set(xlabel=self.unit, xlim=(0, 1.45 * self.full))
-        axes.invert_yaxis()
-        axes.grid(False, axis="y")
+def bars(title: str, unit: str, rows: Sequence[Bar], most: float = 0.0) -> Panel:
+    """`most` is the value of a full bar, where panels share a scale."""
+    values = [
+        bar._asdict() | {"row": ranked(y, bar.label), "hint": f"{bar.label}: {bar.text}"}
+        for y, bar in enumerate(rows)
+    ]
+    full = max([most, *(bar.value for bar in rows)]) or 1.0
+    length: Spec = {"field": "value", "type": "quantitative", "axis": None}
+    length |= {"scale": {"domain": [0, 1.45 * full], "nice": False}}
+    figure = {"type": "text", "align": "left", "dx": 4, "aria": False}
+    spec = {
+        "data": {"values": values},
+        "encoding": {"y": _band("row", None), "x": length},
+        "layer": [
+            {"mark": {"type": "bar", "height": 13}, "encoding": _OWN_COLOUR | HINTED},
+            {"mark": figure, "encoding": {"text": {"field": "text"}}},
+        ],
+    }
+    table = [["", unit], *([bar.label, bar.text] for bar in rows)]
+    return Panel(title, spec | {"width": 280, "height": 22 * len(rows)}, table)
 
 
 class Interval(NamedTuple):
@@ -103,55 +108,59 @@ class Interval(NamedTuple):
     low: float
     high: float
     text: str
-    colour: str = category("", 0).colour
-    remark: str = ""  # under the label, in a page
+    remark: str = ""  # under the label
     minor: bool = False  # a part of the row above
-
-    def coloured_by_sign(self) -> "Interval":
-        """A gain keeps its colour; a loss is warm, and a range that spans 0 is muted."""
-        return self if self.low > 0 else self._replace(colour=WARM if self.high < 0 else MUTED)
+    sure: bool = True  # whether its ends are known
 
 
-@dataclass(frozen=True)
-class Intervals:
-    """Estimates and their uncertainty, about a line that marks no difference."""
+def intervals(
+    title: str, unit: str, rows: Sequence[Interval], span: Sequence[float], ratios: bool = False
+) -> Panel:
+    """Estimates about a mark of no difference: blue above it, orange below, and grey across it.
 
-    kind: ClassVar[str] = "intervals"
-    title: str
-    unit: str
-    rows: Sequence[Interval]
-    ratios: bool = False  # on a log scale about 1, where differences are on a plain one about 0
-    reach: Sequence[float] = ()  # more values for the scale to span, where panels share it
-    keys: Sequence[Key] = ()
+    Panels with one `span` share a scale. `ratios` lie about 1 on a log scale, and others about 0.
+    """
+    even, remarks = float(ratios), any(row.remark for row in rows)
 
-    @property
-    def size(self) -> tuple[float, float]:
-        return 5.6, 0.8 + 0.28 * len(self.rows)
+    def colour(row: Interval) -> str:
+        return (
+            MUTED if not row.sure or row.low <= even <= row.high else (WARM, BLUE)[row.low > even]
+        )
 
-    @property
-    def even(self) -> float:
-        return float(self.ratios)
+    values = [
+        row._asdict() | {"row": y, "colour": colour(row), "even": even}
+        for y, row in enumerate(rows)
+    ]
+    scale = (log_axis if ratios else axis)(unit, span=[even, *span])
+    scale["axis"] = scale.get("axis", {}) | {"grid": False}
 
-    @cached_property
-    def ends(self) -> tuple[float, float]:
-        every = [self.even, *self.reach]
-        every += [value for row in self.rows for value in (row.low, row.value, row.high)]
-        return min(every), max(every)
+    def drawn(mark: Spec, field: str, **more: Spec) -> Spec:
+        x = {"field": field, "type": "quantitative"} | scale
+        return {"mark": mark | {"yOffset": 7, "aria": False}, "encoding": {"x": x, **more}}
 
-    def place(self, value: float) -> float:
-        """Where a value lies across the panel, in per cent."""
-        at, low, high = map(math.log if self.ratios else float, (value, *self.ends))
-        return round(4 + 92 * (at - low) / (high - low), 1) if high > low else 50.0
+    def written(field: str, **mark: object) -> Spec:
+        text = {"text": {"field": field}, "description": {"field": field}}
+        return {"mark": {"type": "text", "align": "left", "x": 0} | mark, "encoding": text}
 
-    def draw(self, axes: Axes) -> None:
-        axes.axvline(self.even, color=INK, linewidth=0.8)
-        for y, row in enumerate(self.rows):
-            axes.plot([row.low, row.high], [y, y], color=row.colour)
-            axes.plot(row.value, y, "o", color=row.colour, markersize=5)
-        axes.set_yticks(range(len(self.rows)), [legible(row.label) for row in self.rows], size=8)
-        axes.set(xlabel=self.unit, ylim=(len(self.rows) - 0.5, -0.5))
-        if self.ratios:
-            log_axis(axes.xaxis, self.ends)
-        else:
-            axes.update_datalim([(end, 0) for end in self.ends])
-            axes.autoscale(axis="x")
+    top = -20 if remarks else -7
+    layers = [
+        written("label", dy=top, dx={"expr": "datum.minor ? 14 : 0"}, limit=330),
+        written("remark", dy=-7, color=MUTED, fontSize=11),
+        written("text", dy=-7, x="width", align="right"),
+        {"mark": {"type": "rule", "color": RULE, "yOffset": 7, "aria": False}},
+        drawn({"type": "tick", "color": INK, "size": 12, "opacity": 1}, "even"),
+        drawn({"type": "rule", "strokeWidth": 2}, "low", x2={"field": "high"}, **_OWN_COLOUR),
+        drawn({"type": "circle", "size": 60, "opacity": 1}, "value", **_OWN_COLOUR),
+    ]
+    spec = {
+        "data": {"values": values},
+        "encoding": {"y": {"field": "row", "type": "ordinal", "axis": None}},
+    }
+    size = {"width": 460, "height": (52 if remarks else 34) * len(rows)}
+    table = [["", unit], *([f"{row.label} {row.remark}".strip(), row.text] for row in rows)]
+    return Panel(title, spec | size | {"layer": layers}, table, 340)
+
+
+def _band(field: str, title: str | None) -> Spec:
+    labels = {"title": title, "labelAngle": 0, "labelLimit": 190, "domain": False} | UNRANKED
+    return {"field": field, "type": "ordinal", "axis": labels}

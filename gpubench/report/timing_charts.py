@@ -2,13 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from functools import partial
 from statistics import multimode
 
-from matplotlib.axes import Axes
-
-from gpubench.report.axes import log_axis, series
-from gpubench.report.figures import Chart, Plot
+from gpubench.report.charts import Chart, Panel
 from gpubench.report.formats import duration, ratio
 from gpubench.report.names import (
     engine_key,
@@ -18,8 +14,9 @@ from gpubench.report.names import (
     stage_name,
     work_name,
 )
-from gpubench.report.palette import INK, MUTED, WARM, Key
-from gpubench.report.tables import Bar, Bars, Interval, Intervals
+from gpubench.report.palette import WARM, Key
+from gpubench.report.plots import Point, log_axis, plot, rings
+from gpubench.report.tables import Bar, Interval, bars, intervals
 from gpubench.timing.results import (
     GEODESICS,
     GPU_ENGINES,
@@ -32,9 +29,6 @@ from gpubench.timing.results import (
     Speedup,
     Timing,
 )
-
-_DISAGREES = Key("the output does not agree", WARM, "ring")
-_LINES = {LOOP: "dashed", "floyd-warshall": "dashed", "dijkstra": "dotted"}
 
 
 def is_whole(row: Timing | Speedup | Crossover) -> bool:
@@ -56,44 +50,23 @@ def time_lines(timings: Mapping[Key, Sequence[Timing]]) -> Chart:
         for row in sorted(rows, key=lambda row: row.n)
         if row.status == "ok" and row.median_seconds and is_whole(row)
     ]
-    plots = []
-    for job in in_order(row for _, row in timed):
-        lines: dict[tuple[Key, str], list[Timing]] = {}
-        for key, row in timed:
-            if row.method == job:
-                lines.setdefault((key, row.stage), []).append(row)
-        stages = dict.fromkeys(stage for _, stage in lines)
-        keys = [
-            Key("shared work" if s == TOTAL else stage_name(s), INK, "", _LINES.get(s, "solid"))
-            for s in stages
-        ]
-        named = job == GEODESICS or LOOP in stages
-        plots.append(Plot(job_name(job), partial(_draw_lines, lines=lines), keys * named))
-    engines = list(dict.fromkeys(key for key, _ in timed))
-    disagreeing = any(row.agrees is False for _, row in timed)
-    return Chart("time-against-n", plots, engines + [_DISAGREES] * disagreeing)
+    jobs = in_order(row for _, row in timed)
+    panels = [_lines(job, [entry for entry in timed if entry[1].method == job]) for job in jobs]
+    return Chart("time-against-n", panels)
 
 
-def _draw_lines(axes: Axes, lines: dict[tuple[Key, str], list[Timing]]) -> None:
-    seconds = []
-    for (key, stage), rows in lines.items():
-        line = key._replace(line=_LINES.get(stage, "solid"))
-        series(axes, [row.n for row in rows], [row.median_seconds for row in rows], line)
-        for row in rows:
-            seconds += [t for t in (row.q1_seconds, row.median_seconds, row.q3_seconds) if t]
-            if row.q1_seconds:
-                quartiles = [row.q1_seconds, row.q3_seconds]
-                series(axes, [row.n] * 2, quartiles, key, marker="", linestyle="solid")
-            if row.agrees is False:
-                series(axes, [row.n], [row.median_seconds], _DISAGREES)
-    sizes = [row.n for rows in lines.values() for row in rows]
-    log_axis(axes.xaxis, sizes, "{:,}".format, at_values=True)
-    log_axis(axes.yaxis, seconds, _round_time)
-    axes.set_xlabel("rows n")
-
-
-def _round_time(seconds: float) -> str:
-    return f"{seconds:,g} s" if seconds >= 1 else f"{1000 * seconds:g} ms"
+def _lines(job: str, timed: Sequence[tuple[Key, Timing]]) -> Panel:
+    named = job == GEODESICS or any(row.stage == LOOP for _, row in timed)
+    lines: dict[Key, list[Point]] = {}
+    wrong = []
+    for key, row in sorted(timed, key=lambda entry: entry[1].stage != TOTAL):
+        line = ("shared work" if row.stage == TOTAL else stage_name(row.stage)) * named
+        hint = f"{key.label}, n = {row.n:,}: {duration(row.median_seconds)}"
+        point = Point(row.n, row.median_seconds, hint, row.q1_seconds, row.q3_seconds)
+        lines.setdefault(key._replace(line=line), []).append(point)
+        wrong += [point] * (row.agrees is False)
+    x, y = log_axis("rows n", (row.n for _, row in timed)), log_axis("seconds")
+    return plot(job_name(job), x, y, lines, rings(wrong, "disagrees", WARM))
 
 
 def stage_bars(timings: Sequence[Timing]) -> Chart:
@@ -108,11 +81,11 @@ def stage_bars(timings: Sequence[Timing]) -> Chart:
     for job in dict.fromkeys(job for job, _, _ in stages):
         engines_at = Counter(n for other, _, n in stages if other == job)
         n = max(engines_at, key=lambda n: (engines_at[n], n))
-        shown = {at[1]: bars for at, bars in stages.items() if (at[0], at[2]) == (job, n)}
-        most = max(bar.value for bars in shown.values() for bar in bars)
+        shown = {at[1]: own for at, own in stages.items() if (at[0], at[2]) == (job, n)}
+        most = max(bar.value for own in shown.values() for bar in own)
         panels += [
-            Bars(f"{job_name(job)}, {engine_name(engine)}, n = {n:,}", "seconds", bars, most)
-            for engine, bars in shown.items()
+            bars(f"{job_name(job)}, {engine_name(engine)}, n = {n:,}", "time", own, most)
+            for engine, own in shown.items()
         ]
     return Chart("stage-times", panels)
 
@@ -135,8 +108,8 @@ def speedup_intervals(speedups: Sequence[Speedup]) -> Chart:
         n = max(multimode(row.n for row in rows))
         title = f"{engine_name(engine)} over {engine_name(baseline)}, n = {n:,}"
         job_n = {row.method: row.n for row in rows if row.stage == TOTAL}
-        intervals = [_interval(r, n if is_whole(r) else job_n.get(r.method, n)) for r in rows]
-        panels.append(Intervals(title, "speed-up", intervals, True, reach))
+        own = [_interval(r, n if is_whole(r) else job_n.get(r.method, n)) for r in rows]
+        panels.append(intervals(title, "speed-up", own, reach, ratios=True))
     return Chart("speed-ups", panels)
 
 
@@ -145,8 +118,5 @@ def _interval(row: Speedup, usual_n: int) -> Interval:
     label = f"{job_name(SWEEP)}, over one fit a cell" if row.stage == LOOP else label
     label += "" if row.n == usual_n else f" ({spelled_out({'n': row.n})})"
     text = ratio(row.ratio, row.low, row.high)
-    drawn = Interval(label, row.ratio, row.low or row.ratio, row.high or row.ratio, text)
-    drawn = drawn._replace(minor=not is_whole(row))
-    if row.low and row.low > 1:
-        return drawn
-    return drawn._replace(colour=WARM if row.high and row.high < 1 else MUTED)
+    low, high = row.low or row.ratio, row.high or row.ratio
+    return Interval(label, row.ratio, low, high, text, minor=not is_whole(row), sure=bool(row.low))

@@ -1,11 +1,12 @@
 """A report, read back as a browser would."""
 
+import json
 from dataclasses import dataclass, field
 from html.parser import HTMLParser
 
 from gpubench.report.pages import render
 
-_UNCLOSED = {"meta", "br"}
+_UNCLOSED = {"meta", "br", "link", "input", "img"}
 
 
 @dataclass
@@ -32,7 +33,13 @@ class Element:
         return found
 
     def _raw(self):
-        return "".join(c if isinstance(c, str) else c._raw() for c in self.children)
+        shown = (c for c in self.children if isinstance(c, str) or c.tag not in ("script", "style"))
+        return "".join(c if isinstance(c, str) else c._raw() for c in shown)
+
+    @property
+    def stored(self):
+        """The JSON of each script within: a chart's has a specification for each panel."""
+        return [json.loads(script._raw()) for script in self.all("script")]
 
     @property
     def text(self):

@@ -93,7 +93,7 @@ def test_figures_are_saved_with_names_as_text(folder, tmp_path):
 def test_a_figure_replaces_only_a_figure_of_ours(folder, tmp_path, suffix):
     chart = next(one for one in lay_out([folder]).charts if one.name == "stage-times")
     file = tmp_path / f"stage-times.{suffix}"
-    file.write_bytes(draw_file(chart, suffix).content)
+    file.write_bytes(draw_file(chart, suffix))
     assert is_ours(file)
     file.write_text("my own drawing")
     assert report(folder, "--figures", tmp_path, "--format", suffix) == 2

@@ -1,8 +1,5 @@
-import numpy as np
 import pytest
-from matplotlib.figure import Figure
 
-from gpubench.report.pages import lay_out
 from gpubench.timing.results import Crossover, Speedup, Timing
 from tests.report.folders import compare_folder, timing
 from tests.report.reading import page_of
@@ -52,7 +49,7 @@ def test_faults_and_absent_engines_are_told(page):
 
 
 def test_speed_ups_are_at_the_largest_n_with_their_intervals(page):
-    assert sorted(row[-1] for row in page["speed-ups"].rows) == ["20.0x", "4.00x (3.50 to 4.50)"]
+    assert sorted(page["speed-ups"].texts("td")) == ["20.0x", "4.00x (3.50 to 4.50)"]
 
 
 def test_throughput_and_memory(page):
@@ -61,13 +58,12 @@ def test_throughput_and_memory(page):
     assert "2.50G FLOP/s" in [row[4] for row in rows]
 
 
-def test_time_is_on_log_axes_with_a_line_for_each_algorithm(folder):
-    sweep, geodesics = lay_out([folder]).charts[0].panels
-    axes = Figure().add_subplot()
-    sweep.draw(axes)
-    assert (axes.get_xscale(), axes.get_yscale()) == ("log", "log")
-    np.testing.assert_allclose(axes.lines[0].get_xydata(), [[100, 1], [200, 8]])
-    assert len({key.line for key in geodesics.keys}) == 2
+def test_time_is_on_log_axes_with_a_line_for_each_algorithm(page):
+    sweep, geodesics = page["time-against-n"].stored
+    dots = sweep["layer"][-1]["encoding"]
+    assert (dots["x"]["scale"]["type"], dots["y"]["scale"]["type"]) == ("log", "log")
+    assert [(row["x"], row["y"]) for row in sweep["data"]["values"][:2]] == [(100, 1), (200, 8)]
+    assert [row["line"] for row in geodesics["data"]["values"]] == ["Dijkstra", "Floyd-Warshall"]
 
 
 @pytest.mark.parametrize("timings", [TIMINGS[:1], []])

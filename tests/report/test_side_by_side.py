@@ -19,11 +19,28 @@ def test_like_sweeps_are_compared_cell_by_cell(tmp_path):
     laptop = sweep_folder(tmp_path / "laptop", [cell(), cell(d=4)])
     server = sweep_folder(tmp_path / "server", [cell(), cell(d=4, accuracy=0.83)], seconds=0.5)
     page = page_of(laptop, edit(server, "settings", gamma=[0.1 + 1e-15]))
-    (lead,) = page.texts(css="lead")
-    assert lead.startswith("A took 4.00 s; B took 500 ms.")
+    lead = page.texts(css="lead")[0]
+    assert lead.startswith("laptop took 4.00 s; server took 500 ms.")
     assert lead.endswith("by 3.0 at most.")
-    assert ["Isomap, k = 5, d = 4", "80.0", "83.0", "2.00 s", "2.00 s"] in page["cells"].rows
+    assert ["Isomap, k = 5, d = 4", "80.0", "83.0", "2.00 s", "2.00 s"] in page["results"].rows
     assert not page.all(css="warning")
+    assert [run.texts(css="figure")[2] for run in page.all(css="run")] == [
+        "80.0 % accuracy",
+        "83.0 % accuracy",
+    ]
+
+
+def test_runs_are_named_by_the_first_differences_that_tell_them_apart(tmp_path):
+    a, b, c = (sweep_folder(tmp_path / name) for name in "abc")
+    edit(edit(b, "data", source="in/wine.csv", fingerprint="0"), "settings", gamma=[0.5])
+    edit(c, "settings", dtype="float64")
+    assert page_of(a, b).texts(css="subtitle") == ["my data.csv · wine.csv"]
+    assert page_of(a, c).texts(css="subtitle") == ["dtype float32 · dtype float64"]
+    assert page_of(a, b, c).texts("h2")[1:3] == [
+        "wine.csv, dtype float32",
+        "my data.csv, dtype float64",
+    ]
+    assert page_of(a, a).texts(css="subtitle") == ["run 1 · run 2"]
 
 
 def test_different_data_and_settings_are_named(tmp_path):
@@ -41,8 +58,10 @@ def test_comparisons_meet_at_the_largest_n_that_both_have(tmp_path):
     laptop = compare_folder(tmp_path / "a", [timing("cpu", 100, 3.0), timing("sklearn", 100, 9.0)])
     rows = [timing("cpu", 100, 2.0), timing("cuda", 100, 0.1, agrees=False), timing("cpu", 900, 50)]
     page = page_of(laptop, compare_folder(tmp_path / "b", rows, fit={"k": 20, "d": 5}))
-    assert page.texts(css="lead")[0].endswith("A took 3.00 s; B took 2.00 s.")
-    assert page["timings"].rows[2][1:] == ["100", "3.00 s", "9.00 s", "2.00 s", "100 ms disagrees"]
+    assert page.texts(css="lead")[0].endswith(
+        ": k of single fits 10 took 3.00 s; k of single fits 20 took 2.00 s."
+    )
+    assert page["results"].rows[2][1:] == ["100", "3.00 s", "9.00 s", "2.00 s", "100 ms, disagrees"]
     assert page["differences"].rows[1:] == [["k of single fits", "10", "20"]]
 
 

@@ -1,12 +1,8 @@
-import warnings
-
-import matplotlib
 import numpy as np
 import pytest
-from matplotlib.figure import Figure
 
 from gpubench.grid.cells import Cell
-from gpubench.report.pages import lay_out, render
+from gpubench.report.pages import render
 from tests.report.folders import RAW, cell, sweep_folder
 from tests.report.reading import page_of, parsed
 
@@ -20,10 +16,8 @@ GRID = [
 ]
 
 
-def drawn(folder, chart, panel=0):
-    axes = Figure().add_subplot()
-    next(one for one in lay_out([folder]).charts if one.name == chart).panels[panel].draw(axes)
-    return axes
+def points_of(spec):
+    return [(row.get("x"), row.get("y")) for row in spec["data"]["values"]]
 
 
 def gain(role, verdict, value, **which):
@@ -73,9 +67,9 @@ def test_the_answer_comes_first(page):
 
 
 def test_each_gain_has_its_interval_once(page):
-    assert page["gains"].all("figure")[0].rows == [
-        ["Isomap, k = 5, d = 9the verdict: helps", "", "+20.0 (+18.0 to +23.0)"],
-        ["Isomap, k = 5, d = 3the pick: hurts", "", "-10.0 (-12.0 to -7.0)"],
+    assert page["gains"].all("figure")[0].rows[1:] == [
+        ["Isomap, k = 5, d = 9 the verdict: helps", "+20.0 (+18.0 to +23.0)"],
+        ["Isomap, k = 5, d = 3 the pick: hurts", "-10.0 (-12.0 to -7.0)"],
     ]
 
 
@@ -83,24 +77,23 @@ def test_the_heat_map_holds_every_cell(page):
     isomap, lle = page["heat-maps"].all("table")
     assert isomap.rows == [["k \\ d", "3", "9"], ["5", "75.0", "91.0"], ["8", "40.0", "fail"]]
     assert lle.rows[1] == ["5", "skip"]
-    assert (isomap.texts("b"), isomap.texts(css="ringed")) == (["91.0"], ["75.0"])
+    tiles = page["heat-maps"].stored[0]["data"]["values"]
+    marked = [[tile["text"] for tile in tiles if tile[mark]] for mark in ("strong", "ringed")]
+    assert marked == [["91.0"], ["75.0"]]
 
 
-def test_lines_run_along_d_with_gaps_and_the_yardstick(folder):
-    first, second, pick, yardstick = drawn(folder, "score-lines").lines
-    np.testing.assert_allclose(first.get_xydata(), [[3, 75], [9, 91]])
-    np.testing.assert_allclose(second.get_xydata(), [[3, 40], [9, np.nan]])
-    np.testing.assert_allclose(pick.get_xydata(), [[3, 75]])
-    np.testing.assert_allclose(yardstick.get_ydata(), 70)
+def test_lines_run_along_d_with_gaps_and_the_baseline(page):
+    (isomap,) = page["score-lines"].stored
+    assert points_of(isomap) == [(3, 75), (9, 91), (3, 40), (9, None)]
+    assert [*map(points_of, isomap["layer"][-2:])] == [[(None, 70)], [(3, 75)]]
 
 
-def test_quality_is_plotted_against_unshared_time(folder):
-    isomap = drawn(folder, "trade-offs").lines[0]
-    np.testing.assert_allclose(isomap.get_xydata(), [[2, 75], [2, 91], [2, 40]])
+def test_quality_is_plotted_against_unshared_time(page):
+    assert points_of(page["trade-offs"].stored[0]) == [(2, 75), (2, 91), (2, 40), (0.25, 70)]
 
 
 def test_tables_and_provenance(page):
-    assert page["stage-times"].rows == [["eigenvectors", "", "3.00 s"], ["k-means", "", "1.50 s"]]
+    assert page["stage-times"].rows[1:] == [["eigenvectors", "3.00 s"], ["k-means", "1.50 s"]]
     assert len(page["cells"].rows) == 2 + len(GRID)
     assert ["Isomap, k = 5, d = 3", "0.988", "0.500", ""] in page.rows
     facts = dict(zip(page.texts("dt"), page.texts("dd"), strict=True))
@@ -115,14 +108,6 @@ def test_the_page_needs_nothing_outside_itself(page):
     names = [one.attributes["id"] for one in page.walk() if "id" in one.attributes]
     assert all(link.startswith("data:") or link[1:] in names for link in links)
     assert len(names) == len(set(names))
-    assert not page.all("script") + page.all("link")
-
-
-def test_the_callers_matplotlib_settings_neither_matter_nor_change(folder):
-    plain = render([folder])
-    with matplotlib.rc_context({"text.usetex": True, "font.size": 30}):
-        assert render([folder]) == plain
-        assert matplotlib.rcParams["font.size"] == 30
 
 
 def test_trouble_spots_count_rows_that_share_clusters(tmp_path):
@@ -131,23 +116,23 @@ def test_trouble_spots_count_rows_that_share_clusters(tmp_path):
     pairs, table = page_of(sweep_folder(tmp_path, labels=labels, clusters=clusters))[
         "trouble-spots"
     ].all("table")
-    assert pairs.rows == [["a and b", "", "5 (62%)"]]
+    assert pairs.rows[1:] == [["a and b", "5 (62%)"]]
     assert table.rows[1:] == [["a", "7", "3", ""], ["b", "2", "6", ""], ["c", "", "", "5"]]
 
 
 def test_names_stay_text(tmp_path):
-    with warnings.catch_warnings():
-        warnings.simplefilter("error")
-        page = parsed(render([sweep_folder(tmp_path, classes=NAMES)]).encode().decode())
-    assert not page.all("script")
-    legend = [item[1:] for item in page.texts("li")]
-    assert {*NAMES[:-1], r"a\x07\ud800b"} <= set(legend)
+    html = render([sweep_folder(tmp_path, classes=NAMES)]).encode().decode()
+    assert "<script>alert" not in html
+    names = [row[0] for row in parsed(html)["trouble-spots"].all("table")[-1].rows[1:]]
+    assert names[1:] == [*NAMES[1:-1], r"a\x07\ud800b"]
 
 
-@pytest.mark.parametrize(("d", "views"), [(1, ["1-D"]), (2, ["2-D"])])
+@pytest.mark.parametrize(
+    ("d", "views"), [(1, ["The only coordinate"]), (2, ["Coordinates 1 and 2"])]
+)
 def test_no_axis_is_invented(tmp_path, d, views):
     page = page_of(sweep_folder(tmp_path, [cell(d=d)], pick=RAW.identity()))
-    assert [title[:3] for title in page["embedding"].texts("figcaption")] == views
+    assert page["embedding"].texts("figcaption") == views
     assert "the runner-up, since the pick is the raw data" in page.text
     assert "so there is no 3-D view" in page.text
 
@@ -155,7 +140,7 @@ def test_no_axis_is_invented(tmp_path, d, views):
 def test_without_labels_the_graph_score_and_clusters_stand_in(tmp_path):
     page = page_of(sweep_folder(tmp_path, [cell(accuracy=None)], (), clusters=[1] * 20 + [0] * 10))
     assert page.texts(css="figure")[:2] == ["50.0 graph score", "60.0 graph score"]
-    assert [row[::2] for row in page["cluster-sizes"].rows] == [
+    assert page["cluster-sizes"].rows[1:] == [
         ["cluster 1", "20 (67%)"],
         ["cluster 0", "10 (33%)"],
     ]
@@ -168,9 +153,8 @@ def test_many_rows_are_sampled_and_many_classes_grouped(tmp_path):
     html = render([folder])
     text = parsed(html).text
     assert "a seeded random sample of 5,000 of the 100,000 rows" in text
-    assert "380 other classes" in text
     assert "among the 300 largest" in text
-    assert len(html) < 2_000_000
+    assert len(html) < 4_000_000
 
 
 def test_a_sweep_in_which_everything_failed(tmp_path):

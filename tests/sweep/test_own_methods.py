@@ -327,7 +327,7 @@ def test_names_and_values_stay_text():
     assert {repr(cell.param_how) for cell in made.cells[1:]} == set(map(repr, values))
     with Path("run/cells.csv").open() as file:
         assert not [text for row in csv.reader(file) for text in row if text[:1] in ("=", "@")]
-    assert "<script" not in Path("run/report.html").read_text("utf-8")
+    assert "<script>" not in Path("run/report.html").read_text("utf-8")
 
 
 def test_help_lists_every_keyword():
