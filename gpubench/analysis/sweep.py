@@ -2,12 +2,15 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
 from gpubench.analysis.summary import summarise
 from gpubench.backends.cuda.nvml import watch
 from gpubench.experiment import provenance, results
 from gpubench.experiment.folder import Folder
 from gpubench.experiment.loop import Experiment
+from gpubench.experiment.refit import input_entry
 from gpubench.experiment.results import SweepResult
 from gpubench.grid.cells import to_csv
 
@@ -16,7 +19,14 @@ def run_sweep(
     experiment: Experiment, folder: Folder | None, argv: Sequence[str] = ()
 ) -> SweepResult:
     (job,), store, backend = experiment.jobs, experiment.store, experiment.executor.backend
-    settings = job.plan.settings
+    settings, data = job.plan.settings, job.unscaled or job.dataset
+    source = input_entry(data, folder.path if folder else None)
+    own: dict[str, Any] = {
+        "rows": data.rows,
+        "ids": data.ids,
+        "_data": data,
+        "_methods": job.plan.methods,
+    }
 
     def show_progress() -> None:
         if folder and not folder.published:  # or else the earlier results stay whole until the end
@@ -25,13 +35,14 @@ def run_sweep(
     with backend.in_use():
         with watch(backend.describe()) as card:
             experiment.run(show_progress)
-        request = [provenance.analysis_digest(), settings.quality, settings.keep_mb]
+        request = [provenance.analysis_digest(), settings.quality, settings.keep_mb, source]
         if folder and folder.published and store.fact("concluded") == request:
-            return results.load(folder.path)
+            return replace(results.load(folder.path), **own)
         cells = experiment.cells()
         summary = summarise(experiment, cells)
     kept = store.trim(summary.finalists, settings.keep_mb * 10**6)
     run = experiment.header("sweep", argv) | {
+        "input": source,
         "gpu": card.readings(),
         **summary.entries,
         "embeddings": kept,
@@ -45,6 +56,7 @@ def run_sweep(
         summary.embedding,
         job.dataset.labels,
         arrays.get,
+        **own,
     )
     if folder is None:
         return result

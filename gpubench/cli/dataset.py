@@ -48,6 +48,24 @@ def add_data_options(parser: argparse.ArgumentParser) -> None:
         "none makes every row independent (default: look for near-copies)",
     )
     group.add_argument(
+        "--keep",
+        action="append",
+        default=[],
+        metavar="COLUMN,COLUMN",
+        help="columns that are features, though they look like ids, dates or labels",
+    )
+    group.add_argument("--unlabelled", metavar="LABEL", help="the label of rows that have no class")
+    group.add_argument(
+        "--exact-labels",
+        action="store_true",
+        help="every different label is a class, even -1 or NA",
+    )
+    add_reading_options(parser, group)
+
+
+def add_reading_options(parser: argparse.ArgumentParser, group: Any) -> None:
+    """Those that new rows may need too. The commoner ones join `group`."""
+    group.add_argument(
         "--id",
         metavar="COLUMN",
         help="the column that names the rows and pairs them with a second file's; "
@@ -59,13 +77,6 @@ def add_data_options(parser: argparse.ArgumentParser) -> None:
         default=[],
         metavar="COLUMN,COLUMN",
         help="columns to leave out, by name, position or range, such as id,2,5:8",
-    )
-    group.add_argument(
-        "--keep",
-        action="append",
-        default=[],
-        metavar="COLUMN,COLUMN",
-        help="columns that are features, though they look like ids, dates or labels",
     )
     group.add_argument(
         "--matrix",
@@ -90,12 +101,6 @@ def add_data_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--separator", metavar="CHARACTER", help="such as ';', tab or space")
     group.add_argument("--decimal", choices=CHOICES["decimal"], metavar="MARK", help=". or ,")
     group.add_argument("--encoding", metavar="NAME", help="such as cp1251 or shift_jis")
-    group.add_argument("--unlabelled", metavar="LABEL", help="the label of rows that have no class")
-    group.add_argument(
-        "--exact-labels",
-        action="store_true",
-        help="every different label is a class, even -1 or NA",
-    )
 
 
 def data_options(args: argparse.Namespace) -> dict[str, Any]:

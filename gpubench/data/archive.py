@@ -34,6 +34,7 @@ class Archive:
     # Whether the format keeps one sample a column. None if it often does, so that labels decide.
     transposed: bool | None = False
     notes: list[str] = field(default_factory=list)
+    first_index: int | None = None  # The number of the first column, if the file numbers them.
 
     def find(self, wanted: str) -> str | None:
         """Return the array with this name or last part of a name. X{1} means X/1."""
@@ -95,6 +96,7 @@ def matrix_table(archive: Archive, source: str, options: DataOptions) -> tuple[T
     table = Table(list(archive.column_names.get(matrix) or [""] * X.shape[1]), X.T, is_matrix=True)
     table.ids = archive.ids if archive.ids and len(archive.ids) == len(X) else None
     table.notes += archive.notes
+    table.matrix = matrix
     if others := [name for name in archive.matrices() if name not in (matrix, labels)]:
         choices = archive.describe(others)
         table.notes.append(f"The features are array {quoted(matrix)}; --matrix can name {choices}.")

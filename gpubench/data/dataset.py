@@ -12,7 +12,8 @@ from gpubench.data.gaps import settle_gaps
 from gpubench.data.options import DataOptions
 from gpubench.data.phrases import counted
 from gpubench.data.roles import draft_of
-from gpubench.data.sources import OnProgress, is_path, read_source
+from gpubench.data.schema import Schema
+from gpubench.data.sources import OnProgress, is_path, read_source, source_name
 from gpubench.data.table import Table
 from gpubench.errors import InputError
 
@@ -32,6 +33,8 @@ class Dataset:
     is_table: bool = False  # A table may hide an id or a label among its numbers.
     groups: np.ndarray | None = None  # (n,) codes, equal for rows that are not independent
     doubts: tuple[int, ...] = ()  # The features that may be ids or dates.
+    schema: Schema | None = None
+    path: Path | None = None
 
     def class_sizes(self) -> dict[str, int]:
         if self.labels is None:
@@ -76,15 +79,18 @@ def from_arrays(
     if y is not None and options.setdefault("labels", y) is not y:
         raise InputError("The labels are given twice, as y and as labels. Give one.")
     chosen = DataOptions(**options)
-    name = (Path(X).name or Path(X).resolve().name) if is_path(X) else "X"
+    name = source_name(X)
     contents = read_source(X, name, chosen, precomputed, on_progress)
     as_is = isinstance(contents, Table) and contents.is_matrix
     draft = draft_of(contents, name, chosen, precomputed, as_is)
-    dataset = _from_draft(draft, name, chosen.missing, precomputed)
-    return dataset if is_path(X) else replace(dataset, source="array")
+    dataset = from_draft(draft, name, chosen.missing, precomputed)
+    dataset = replace(dataset, schema=Schema.of(contents, draft, chosen))
+    if is_path(X):
+        return replace(dataset, path=Path(X).resolve())
+    return replace(dataset, source="array")
 
 
-def _from_draft(draft: Draft, source: str, missing: str | None, precomputed: bool) -> Dataset:
+def from_draft(draft: Draft, source: str, missing: str | None, precomputed: bool) -> Dataset:
     """Settle the gaps as `missing` says, and refuse data with nothing in it."""
     X, rows, gap_notes = settle_gaps(draft, source, missing, precomputed)
     if len(X) < 2:

@@ -1,5 +1,7 @@
 """What happens to gaps, stray words and infinities among the features."""
 
+from typing import Any
+
 import numpy as np
 
 from gpubench.data.draft import Draft
@@ -21,7 +23,7 @@ def settle_gaps(
             "--missing can neither drop a row nor fill a gap."
         )
     spoilt = gaps.any(axis=1)
-    loss = f"{spoilt.sum():,} of {len(X):,} rows"
+    loss = _loss(spoilt)
     features = np.flatnonzero(gaps.any(axis=0)).tolist()
     titles = table.titles(draft.features[feature] for feature in features)
     if empty := [draft.features[feature] for feature in np.flatnonzero(gaps.all(axis=0))]:
@@ -43,14 +45,52 @@ def settle_gaps(
                 f"--missing drop would lose {loss}. "
                 f"Use --missing median, or --ignore the columns with gaps: {titles}."
             )
-        dropped = listed(str(row + 1) for row in rows[spoilt])
-        note = f"Dropped {loss} for a missing value (counting from 1: {dropped})."
-        return X[~spoilt], rows[~spoilt], [note]
-    for feature in features:
-        holes = gaps[:, feature]
-        X[holes, feature] = 2 * np.median(X[~holes, feature] / 2)  # A sum could overflow.
-    filled = counted(int(gaps.sum()), "missing value")
-    return X, rows, [f"Filled {filled} in {loss} with the median of column {titles}."]
+        return _dropped(X, spoilt)
+    return _filled(draft, gaps, column_medians(X[:, features]))
+
+
+def settle_new_gaps(
+    draft: Draft, source: str, medians: np.ndarray | None, drop: bool
+) -> tuple[np.ndarray, np.ndarray, list[str]]:
+    """The same for new rows, whose gaps are filled with the `medians` of the swept ones."""
+    gaps = ~np.isfinite(draft.X)
+    if not gaps.any():
+        return draft.X, np.arange(len(gaps)), []
+    if medians is not None:
+        return _filled(draft, gaps, medians[gaps.any(axis=0)])
+    if drop and not gaps.any(axis=1).all():
+        return _dropped(draft.X, gaps.any(axis=1))
+    raise InputError(
+        f"{_describe(draft, gaps, source)} Correct it, leave out the rows that have gaps, or fill "
+        "them with the sweep's medians by --missing median."
+    )
+
+
+def column_medians(X: np.ndarray) -> np.ndarray:
+    """Of the finite values. Filling the gaps with a median leaves it as it was."""
+    return np.array([2 * np.median(one[np.isfinite(one)] / 2) for one in X.T])  # no sum overflows
+
+
+def _dropped(X: np.ndarray, spoilt: np.ndarray) -> tuple[np.ndarray, np.ndarray, list[str]]:
+    dropped = listed(str(row + 1) for row in np.flatnonzero(spoilt))
+    note = f"Dropped {_loss(spoilt)} for a missing value (counting from 1: {dropped})."
+    return X[~spoilt], np.flatnonzero(~spoilt), [note]
+
+
+def _filled(
+    draft: Draft, gaps: np.ndarray, medians: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, list[str]]:
+    """`medians` are those of the columns that have gaps."""
+    features = np.flatnonzero(gaps.any(axis=0))
+    for feature, median in zip(features, medians, strict=True):
+        draft.X[gaps[:, feature], feature] = median
+    filled = f"{counted(int(gaps.sum()), 'missing value')} in {_loss(gaps.any(axis=1))}"
+    titles = draft.table.titles(draft.features[feature] for feature in features)
+    return draft.X, np.arange(len(gaps)), [f"Filled {filled} with the median of column {titles}."]
+
+
+def _loss(spoilt: Any) -> str:
+    return f"{spoilt.sum():,} of {len(spoilt):,} rows"
 
 
 def _describe(draft: Draft, gaps: np.ndarray, source: str) -> str:

@@ -63,9 +63,12 @@ def rough_values(cells: list[str]) -> np.ndarray:
 
 
 def read_numbers(
-    table: Table, positions: list[int], decimal: str | None
+    table: Table, positions: list[int], decimal: str | None, known: bool = False
 ) -> tuple[np.ndarray, set[int], list[str]]:
-    """Return (p, n) numbers with NaN for other cells, the `positions` that hold text, and notes."""
+    """Return (p, n) numbers with NaN for other cells, the `positions` that hold text, and notes.
+
+    Columns that are `known` to hold numbers do so however many of their cells are words.
+    """
     if table.is_matrix:
         return table.columns, set(), []
     numbers = np.full((len(table.names), table.height), np.nan)
@@ -76,7 +79,7 @@ def read_numbers(
         elif (values := _read_plain(cells := column.tolist())) is not None:
             numbers[at] = values
             plain.append(at)
-        elif _holds_numbers(cells):
+        elif _holds_numbers(cells) or (known and any(map(is_numeral, cells))):
             readings[at] = _Readings.of(cells)
         elif {cell.lower() for cell in set(cells)} - _GAPS <= _TRUTHS.keys():
             numbers[at] = [_TRUTHS.get(cell.lower(), np.nan) for cell in cells]
@@ -84,7 +87,8 @@ def read_numbers(
         else:
             text.add(at)
     notes = [f"Read true as 1 and false as 0 in column {table.titles(truths)}."] if truths else []
-    if table.separator == ";" or decimal == "," or any(r.has_commas for r in readings.values()):
+    has_commas = any(reading.has_commas for reading in readings.values())
+    if table.separator == ";" or "," in (decimal, table.decimal) or has_commas:
         # Now even 1.234 is in doubt.
         readings |= {at: _Readings.of(table.columns[at].tolist()) for at in plain}
     marks = dict.fromkeys(readings, decimal) if decimal else _decimal_marks(table, readings)
@@ -92,6 +96,8 @@ def read_numbers(
         numbers[at] = readings[at].values[mark]
     if "," in marks.values():
         notes.append("Read the comma as the decimal mark: 1,5 is one and a half.")
+    if shown := {mark for at, mark in marks.items() if readings[at].has_fractions(mark)}:
+        table.decimal = min(shown)
     for mark, other in _OTHER_MARK.items():
         if grouped := [at for at in marks if marks[at] == mark and readings[at].groups(mark)]:
             notes.append(f"Read 1{other}234 as 1234 in column {table.titles(grouped)}.")
@@ -114,6 +120,9 @@ class _Readings:
         points, commas = (np.isfinite(self.values[mark]).sum() for mark in ".,")
         return None if points == commas else "." if points > commas else ","
 
+    def has_fractions(self, mark: str) -> bool:
+        return bool(np.any(self.values[mark] > np.floor(self.values[mark])))
+
     def groups(self, mark: str) -> bool:
         """Say whether this mark makes thousands of what the other would read as decimals."""
         return bool(np.any(np.abs(self.values[mark]) > np.abs(self.values[_OTHER_MARK[mark]])))
@@ -122,7 +131,7 @@ class _Readings:
 def _decimal_marks(table: Table, readings: dict[int, _Readings]) -> dict[int, str]:
     """Settle each column by its own cells, or else by the other columns, or else refuse."""
     marks = {at: reading.proven_mark() for at, reading in readings.items()}
-    proven = {mark for mark in marks.values() if mark}
+    proven = {mark for mark in marks.values() if mark} or set(table.decimal or "")
     return {
         at: mark or _unproven_mark(table, at, readings[at], proven) for at, mark in marks.items()
     }

@@ -45,7 +45,7 @@ def draft_of(
     return _Columns(table, archive, source, options, precomputed, as_is).draft(labels)
 
 
-def _names_in(column: np.ndarray) -> tuple[str, ...]:
+def names_in(column: np.ndarray) -> tuple[str, ...]:
     return tuple(column.tolist() if column.dtype.kind in "TU" else class_names_of(column))
 
 
@@ -175,14 +175,14 @@ class _Columns:
 
     def _given_names(self, place: Place) -> tuple[str, ...] | None:
         if isinstance(place, Annotation):
-            return _names_in(join([], place, self.table)[0])
-        return None if place is None else _names_in(self.table.columns[place])
+            return names_in(join([], place, self.table)[0])
+        return None if place is None else names_in(self.table.columns[place])
 
     def _row_names(self) -> tuple[str, ...] | None:
         """Take the index, or else the first column left out that has a name for every row."""
         table = self.table
         for at in [] if table.ids else self._left_out_as("text", *_ID_KINDS):
-            names = _names_in(table.columns[at])
+            names = names_in(table.columns[at])
             if len(set(names) - {""}) == table.height and row_names(names):
                 self.notes.append(f"Column {table.titles([at])} names the rows.")
                 return names

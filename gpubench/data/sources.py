@@ -24,25 +24,31 @@ def is_path(data: Any) -> bool:
     return isinstance(data, str | os.PathLike)
 
 
+def source_name(data: Any) -> str:
+    return (Path(data).name or Path(data).resolve().name) if is_path(data) else "X"
+
+
+def open_source(
+    data: Any, name: str, options: DataOptions, on_progress: OnProgress | None
+) -> Archive | Grid | Table:
+    if isinstance(data, Archive):
+        return data
+    if is_path(data):
+        return _read_path(Path(data), options, on_progress)
+    if hasattr(data, "obs_names"):
+        from gpubench.data.readers.h5ad import from_anndata
+
+        return from_anndata(data)
+    if hasattr(data, "columns") and hasattr(data, "iloc"):
+        return from_frame(data.to_pandas() if hasattr(data, "to_pandas") else data, name)  # cuDF
+    X = as_matrix(data, name)
+    return Table([""] * X.shape[1], X.T, is_matrix=True)
+
+
 def read_source(
     data: Any, name: str, options: DataOptions, precomputed: bool, on_progress: OnProgress | None
 ) -> Archive | Table:
-    contents: Archive | Grid | Table
-    if isinstance(data, Archive):
-        contents = data
-    elif is_path(data):
-        contents = _read_path(Path(data), options, on_progress)
-    elif hasattr(data, "obs_names"):
-        from gpubench.data.readers.h5ad import from_anndata
-
-        contents = from_anndata(data)
-    elif hasattr(data, "columns") and hasattr(data, "iloc"):
-        contents = from_frame(
-            data.to_pandas() if hasattr(data, "to_pandas") else data, name
-        )  # cuDF
-    else:
-        X = as_matrix(data, name)
-        contents = Table([""] * X.shape[1], X.T, is_matrix=True)
+    contents = open_source(data, name, options, on_progress)
     is_sheet = isinstance(contents, Grid) and not contents.separator
     if options.matrix is not None and not (isinstance(contents, Archive) or is_sheet):
         raise InputError(

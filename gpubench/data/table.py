@@ -24,6 +24,9 @@ class Table:
     separator: str = ""  # Of a text file. It hints at the decimal mark.
     default_labels: int | None = None  # The column that the format's custom makes the class.
     notes: list[str] = field(default_factory=list)
+    decimal: str | None = None  # The mark of its numbers, once known. It settles those in doubt.
+    matrix: str | None = None  # Its name among a file's arrays.
+    transposed: bool = False  # From the way that it was stored.
 
     @property
     def height(self) -> int:

@@ -18,7 +18,8 @@ def transposed(table: Table, options: DataOptions) -> tuple[Table, DataOptions]:
     ids = tuple(table.names) if any(table.names) else None
     if table.is_matrix:
         names = list(table.ids or [""] * table.height)
-        return replace(table, names=names, columns=table.columns.T, ids=ids), options
+        turned = replace(table, names=names, columns=table.columns.T, ids=ids, transposed=True)
+        return turned, options
     wanted = parts(options.ignore, table.names)
     before = [part for part in wanted if named(part, table.names)]
     every = range(len(table.names))
@@ -35,6 +36,8 @@ def transposed(table: Table, options: DataOptions) -> tuple[Table, DataOptions]:
         ids=ids and tuple(ids[at] for at in samples),
         separator=table.separator,
         notes=list(table.notes),
+        decimal=table.decimal,
+        transposed=True,
     )
     if unused := set(every).difference(samples, [] if table.ids else legends[:1]):
         turned.notes.append(f"Left out before transposing: column {table.titles(unused)}.")

@@ -1,8 +1,7 @@
 """What the estimators share: validation, back ends, blocks and pickling."""
 
 import warnings
-from collections.abc import Callable, Iterator
-from dataclasses import fields, is_dataclass, replace
+from collections.abc import Iterator
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
@@ -12,11 +11,11 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted, check_scalar, validate_data
 
-from gpubench.backends.base import Array, Backend
+from gpubench.backends.base import Backend
 from gpubench.data.matrix import as_matrix, is_on_gpu, on_host
 from gpubench.errors import InputError
 from gpubench.methods import get_method
-from gpubench.methods.base import Embedding, Extension, Method, Parameters
+from gpubench.methods.base import Embedding, Extension, Method, Parameters, with_arrays
 from gpubench.methods.capacity import Demand, capacity
 from gpubench.stages.metrics import check
 from gpubench.stages.points import row_blocks
@@ -84,9 +83,9 @@ class ManifoldEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         rows, backend = self._validated(X, reset=False), tuned_backend(self.backend).backend
         extension = self._extension_for(rows)
         if backend.name != self.backend_:
-            extension = _with_arrays(extension, on_host)
+            extension = with_arrays(extension, on_host)
         with backend.in_use():
-            extension = _with_arrays(extension, backend.to_device)
+            extension = with_arrays(extension, backend.to_device)
             blocks = [
                 backend.to_host(extension(backend, one)) for one in self._blocks(backend, rows)
             ]
@@ -127,9 +126,7 @@ class ManifoldEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
 
     def __getstate__(self) -> dict[str, Any]:
         """Pickle host arrays only, so that a fit made on a GPU loads anywhere."""
-        return {
-            name: _with_arrays(value, on_host) for name, value in super().__getstate__().items()
-        }
+        return {name: with_arrays(value, on_host) for name, value in super().__getstate__().items()}
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -158,14 +155,6 @@ def _beside(X: Any, result: np.ndarray) -> Any:
     import cupy
 
     return cupy.asarray(result)
-
-
-def _with_arrays(value: Any, move: Callable[[Array], Array]) -> Any:
-    """Return `value` with `move` applied to each array in it, through nested dataclasses."""
-    if is_dataclass(value) and not isinstance(value, type):
-        parts = {part.name: _with_arrays(getattr(value, part.name), move) for part in fields(value)}
-        return replace(value, **parts)
-    return move(value) if getattr(value, "ndim", 0) else value
 
 
 def _refuse_gaps(rows: Any) -> None:

@@ -1,20 +1,23 @@
 """Fitting a stored cell again."""
 
 import ast
-from dataclasses import replace
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from gpubench.backends.base import Backend
-from gpubench.data.dataset import from_arrays
+from gpubench.data.dataset import Dataset, from_arrays
+from gpubench.data.matching import read_again
+from gpubench.data.scaling import Scaling
+from gpubench.data.schema import Schema
 from gpubench.errors import InputError
 from gpubench.grid import order
 from gpubench.grid.cells import RAW, Cell
 from gpubench.grid.job import fit_scaling
 from gpubench.methods import METHOD_NAMES, get_method
 from gpubench.methods.base import Embedding, Method, Parameters
-from gpubench.methods.choice import choose_methods
 from gpubench.stages.tuner import tuned_backend
 from gpubench.stages.workspace import Workspace
 
@@ -53,23 +56,86 @@ def stored_fit(
         raise InputError(f"{name} had a value that cannot be stored; sweep it again.") from None
 
 
-def embed_again(
-    run: dict[str, Any], labels: np.ndarray | None, cell: Cell, X: Any, method: Any
-) -> np.ndarray:
-    settings, metric = run["settings"], run["settings"].get("metric", "euclidean")
-    data = from_arrays(X, None, precomputed=metric == "precomputed")
-    data = replace(data, X=fit_scaling(data.X, settings["scale"])(data.X), labels=labels)
-    if data.fingerprint() != run["data"]["fingerprint"]:
-        raise InputError("X is not the data that was swept: their fingerprints differ.")
-    rows = order.standard_order(order.row_ranks(data.X, metric))
-    X, dtype = order.sample(data, rows, metric).X, settings["dtype"]
-    backend = tuned_backend("auto" if cell.backend == "cuda" else "cpu").backend
-    with backend.in_use():
-        if cell.method == RAW:
-            embedding = raw_embedding(Workspace(backend, X, dtype, metric=metric))
-        else:
-            chosen = None if method is None else choose_methods({cell.method: method})[cell.method]
-            fit = stored_fit(cell.method, chosen, run["fits"][cell.fit_id], settings["seed"])
-            search = settings.get("neighbors", "exact")
-            embedding = embed_alone(backend, X, dtype, *fit, metric, search).in_user_units(backend)
-    return embedding[np.argsort(rows), : cell.d]
+@dataclass(frozen=True, eq=False)
+class Rebuilt:
+    """The data of a finished sweep, checked and prepared as it was then."""
+
+    run: dict[str, Any]
+    data: Dataset  # as it was read
+    scaling: Scaling
+    order: np.ndarray  # where each row of X stands in the data
+    X: np.ndarray  # scaled, and in standard order
+
+    @classmethod
+    def of(cls, run: dict[str, Any], labels: np.ndarray | None, X: Any) -> "Rebuilt":
+        metric, scale = _metric(run), run["settings"]["scale"]
+        if not isinstance(X, Dataset):
+            X = (
+                read_again(X, Schema(**run["input"]["schema"]))
+                if run.get("input")
+                else from_arrays(X, precomputed=metric == "precomputed")
+            )
+        if not _was_swept(X, run, labels):
+            raise InputError(
+                f"{'X' if X.source == 'array' else X.source} is not the data that was swept: their "
+                f"fingerprints differ. Give the {run['n']:,} rows and {run['p']:,} features of "
+                f"{run['data']['source']}, with the values and in the order that they had then."
+            )
+        scaling = fit_scaling(X.X, scale)
+        scaled = replace(X, X=scaling(X.X))
+        rows = order.standard_order(order.row_ranks(scaled.X, metric))
+        return cls(run, X, scaling, rows, order.sample(scaled, rows, metric).X)
+
+    def workspace(self, backend: Backend) -> Workspace:
+        settings, metric = self.run["settings"], _metric(self.run)
+        search = settings.get("neighbors", "exact")
+        return Workspace(backend, self.X.copy(), settings["dtype"], metric=metric, search=search)
+
+    def fit_of(self, cell: Cell, method: Method | None) -> tuple[Method, Parameters]:
+        settings = self.run["settings"]
+        if cell.fit_id:
+            origin = self.run["fits"][cell.fit_id]
+        else:  # format 1, where these were the only parameters
+            values = cell.setting | {name: settings[name] for name in ("kernel", "landmarks")}
+            origin = {"values": repr(values), "d": cell.d, "version": ""}
+        return stored_fit(cell.method, method, origin, settings["seed"])
+
+    def embedding_of(self, cell: Cell, method: Method | None) -> np.ndarray:
+        backend = tuned_backend(backend_for(cell)).backend
+        with backend.in_use():
+            work = self.workspace(backend)
+            if cell.method == RAW:
+                embedding = raw_embedding(work)
+            else:
+                method, given = self.fit_of(cell, method)
+                embedding = method.embed(work, given).in_user_units(backend)
+        return embedding[np.argsort(self.order), : cell.d]
+
+
+def input_entry(data: Dataset, folder: Path | None) -> dict[str, Any] | None:
+    """For run.json: where the data is, how to read it again, and how to know it."""
+    if data.schema is None:
+        return None
+    return {
+        "path": data.path and str(data.path),
+        "folder": folder and str(folder.resolve()),
+        "fingerprint": replace(data, labels=None).fingerprint(),
+        "schema": asdict(data.schema),
+    }
+
+
+def backend_for(cell: Cell) -> str:
+    return "auto" if cell.backend == "cuda" else "cpu"
+
+
+def _metric(run: dict[str, Any]) -> str:
+    return run["settings"].get("metric", "euclidean")
+
+
+def _was_swept(data: Dataset, run: dict[str, Any], labels: np.ndarray | None) -> bool:
+    if run.get("input"):
+        return replace(data, labels=None).fingerprint() == run["input"]["fingerprint"]
+    # Older results know only the scaled data, whose last bits depend on the order of a sum.
+    scalings = (fit(data.X, run["settings"]["scale"]) for fit in (Scaling.fit, fit_scaling))
+    scaled = (replace(data, X=scaling(data.X), labels=labels) for scaling in scalings)
+    return any(one.fingerprint() == run["data"]["fingerprint"] for one in scaled)

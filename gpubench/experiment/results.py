@@ -7,17 +7,18 @@ import csv
 import io
 import json
 import sqlite3
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from gpubench.data.dataset import Dataset
-from gpubench.data.spreadsheet import as_text
+from gpubench.data.spreadsheet import as_text, from_text
 from gpubench.errors import InputError
 from gpubench.experiment.folder import DATABASE, Folder
 from gpubench.experiment.provenance import FORMAT
@@ -25,6 +26,11 @@ from gpubench.experiment.store import read_array
 from gpubench.experiment.tasks import clusters_name
 from gpubench.grid.cells import RAW, Cell, from_csv, short, to_csv
 from gpubench.stages.clock import STAGES
+
+if TYPE_CHECKING:
+    from gpubench.experiment.model import ClusterModel
+    from gpubench.experiment.refit import Rebuilt
+    from gpubench.methods.base import Method
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,6 +41,11 @@ class SweepResult:
     embedding: np.ndarray | None  # (n, d) of the cell that run["embedding"] names
     labels: np.ndarray | None  # (n,) positions in run["data"]["classes"], or -1
     _array: Callable[[str], Any] = dict[str, Any]().get
+    rows: np.ndarray | None = None  # (n,) each row's place among the input's, from 0
+    ids: tuple[str, ...] | None = None  # the rows' names, if they have any
+    # What a sweep in this process was given, so that `model` need not ask again.
+    _data: Dataset | None = None
+    _methods: dict[str, Any] = field(default_factory=dict)
 
     @property
     def grid(self) -> list[Cell]:
@@ -103,14 +114,36 @@ class SweepResult:
             return self.embedding.copy()
         if cell.method != RAW and (found := self._stored(cell, cell.fit_id)) is not None:
             return found[:, : cell.d].copy()
-        if X is None:
+        if X is None and self._data is None:
             why = "is the data itself" if cell.method == RAW else "was not kept"
             raise InputError(
                 f"The embedding of {cell} {why}; give the data too: embedding_of(cell, X)."
             )
-        from gpubench.experiment.refit import embed_again
+        return self._rebuilt(X).embedding_of(cell, self._method_of(cell, method))
 
-        return embed_again(self.run, self.labels, cell, X, method)
+    def model(self, X: Any = None, method: Any = None) -> "ClusterModel":
+        """Return the pick as a fitted scikit-learn estimator, whose `predict` gives its clusters.
+
+        A loaded result needs `X`, the data that was swept, and for a pick of your own, `method`.
+        """
+        from gpubench.experiment.model import ClusterModel
+
+        pick, clusters = self._picked()
+        if X is None and self._data is None:
+            raise InputError("Saved results hold no copy of the data; give it again: model(X).")
+        model = ClusterModel.of(self._rebuilt(X), pick, clusters, self._method_of(pick, method))
+        if model.caveat_:
+            warnings.warn(f"{model.description_} {model.caveat_}", stacklevel=2)
+        return model
+
+    def annotate(self, adata: Any, key: str = "gpubench") -> None:
+        """Put the clusters in an AnnData's `obs[key]`, and the embedding in `obsm["X_" + key]`.
+
+        Rows are matched by `obs_names`, and any that were not swept get NaN.
+        """
+        from gpubench.experiment.annotate import annotate
+
+        annotate(adata, key, self._picked()[1], self.embedding, self.rows, self.ids)
 
     def stage_seconds(self) -> dict[str, float]:
         totals = {s: sum(cell.stage_seconds.get(s, 0.0) for cell in self.cells) for s in STAGES}
@@ -125,6 +158,25 @@ class SweepResult:
     def __repr__(self) -> str:
         return f"<SweepResult of {len(self.cells) - 1} cells; pick: {self.pick}>"
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_methods": {}}  # which may hold functions with no name
+
+    def _picked(self) -> tuple[Cell, np.ndarray]:
+        if self.pick is None or self.clusters is None:
+            raise InputError("Every setting of this sweep failed, so it has no clusters.")
+        return self.pick, self.clusters
+
+    def _rebuilt(self, X: Any) -> "Rebuilt":
+        from gpubench.experiment.refit import Rebuilt
+
+        return Rebuilt.of(self.run, self.labels, self._data if X is None else X)
+
+    def _method_of(self, cell: Cell, given: Any) -> "Method | None":
+        from gpubench.methods.choice import choose_methods
+
+        methods = self._methods if given is None else choose_methods({cell.method: given})
+        return methods.get(cell.method)
+
     def _stored(self, cell: Cell, name: str) -> np.ndarray | None:
         if cell.status != "ok":
             raise InputError(f"{cell} has no result, since it {cell.status}: {cell.note}")
@@ -135,7 +187,7 @@ class SweepResult:
     def save(self, dataset: Dataset, folder: Folder) -> None:
         files: dict[str, bytes | str] = {"cells.csv": to_csv(self.cells)}
         if self.clusters is not None:
-            files["clusters.csv"] = _clusters_csv(self.clusters, dataset)
+            files["clusters.csv"] = clusters_csv(self.clusters, dataset)
         for name, array in ("embedding", self.embedding), ("labels", self.labels):
             files |= {} if array is None else {f"{name}.npy": npy_bytes(array)}
         folder.publish(files, self.run)
@@ -193,18 +245,27 @@ def load(path: Path | str) -> SweepResult:
     """Open the folder that a sweep wrote."""
     path = Path(path)
     with opening(path, "sweep") as run:
-        clusters = None
-        if run["pick"]:
-            with (path / "clusters.csv").open(encoding="utf-8-sig", newline="") as file:
-                clusters = np.array([row["cluster"] for row in csv.DictReader(file)], np.int32)
+        clusters, rows, ids = _read_clusters(path) if run["pick"] else (None, None, None)
         result = SweepResult(
             from_csv((path / "cells.csv").read_text("utf-8-sig")),
             run,
             clusters,
             np.load(path / "embedding.npy") if run["embedding"] else None,
             np.load(path / "labels.npy") if run["data"]["classes"] else None,
+            rows=rows,
+            ids=ids,
         )
     return with_arrays_of(result, path)
+
+
+def _read_clusters(folder: Path) -> tuple[np.ndarray, np.ndarray, tuple[str, ...] | None]:
+    """In the order of the input, even if the file has been sorted since."""
+    with (folder / "clusters.csv").open(encoding="utf-8-sig", newline="") as file:
+        lines = sorted(csv.DictReader(file), key=lambda line: int(line["row"]))
+    clusters, rows = (
+        np.array([line[name] for line in lines], np.int32) for name in ("cluster", "row")
+    )
+    return clusters, rows, tuple(from_text(line["id"]) for line in lines if "id" in line) or None
 
 
 def with_arrays_of(result: SweepResult, folder: Path) -> SweepResult:
@@ -241,7 +302,7 @@ def npy_bytes(array: np.ndarray) -> bytes:
     return stream.getvalue()
 
 
-def _clusters_csv(clusters: np.ndarray, dataset: Dataset) -> str:
+def clusters_csv(clusters: np.ndarray, dataset: Dataset) -> str:
     columns = {"row": dataset.rows.tolist(), "cluster": clusters.tolist()}
     if dataset.ids is not None:
         columns["id"] = [as_text(name) for name in dataset.ids]

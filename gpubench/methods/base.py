@@ -1,7 +1,7 @@
 """What a method is given, and what it returns."""
 
 from collections.abc import Callable, Generator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, is_dataclass, replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -33,6 +33,14 @@ class Extension(Protocol):
         """(m, p) rows in the user's units -> (m, d) in the units of the coordinates."""
 
 
+def with_arrays(value: Any, move: Callable[[Array], Array]) -> Any:
+    """Return `value` with `move` applied to each array in it, through nested dataclasses."""
+    if is_dataclass(value) and not isinstance(value, type):
+        parts = {part.name: with_arrays(getattr(value, part.name), move) for part in fields(value)}
+        return replace(value, **parts)
+    return move(value) if getattr(value, "ndim", 0) else value
+
+
 @dataclass(frozen=True)
 class Embedding:
     coordinates: Array  # (d, n); fewer rows than asked if too few eigenvalues are positive
@@ -62,6 +70,7 @@ class Method:
     takes_d: bool = True
     dimensions: tuple[int, ...] = ()  # those of the default d that it is swept at, if not all
     on_host: bool = False  # it runs on the CPU whatever the back end
+    has_transform: bool = True  # False spares a second fit that could place no unseen row
     # The bytes that a fit holds for each pair of rows, given the back end and the working itemsize.
     pair_bytes: Callable[[Backend, int], int] = lambda backend, itemsize: 0
     fit_landmarks: Callable[[Workspace, Parameters], Embedding] | None = None

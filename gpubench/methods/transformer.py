@@ -50,7 +50,8 @@ def transformer_method(name: str, template: Any) -> Method:
     parameters |= {key: Parameter() for key in given if _is(key, "random_state")}
     takes_d = dimensions in given
     fit = partial(_fit, template, plain, dimensions if takes_d else None)
-    return Method(name, fit, parameters, takes_d=takes_d, on_host=True)
+    places = hasattr(template, "transform")
+    return Method(name, fit, parameters, takes_d=takes_d, on_host=True, has_transform=places)
 
 
 def class_of(template: Any) -> type:
@@ -120,11 +121,7 @@ def _fit(
             raise RuntimeError(f"it called exit({error.code!r})") from error
     embedded = _checked(output, work.n, given.d)
     origin, exponent = unit_frame(embedded)
-
-    def transform(backend: Backend, X: np.ndarray) -> Array:
-        placed = _checked(model.transform(rows(X.copy())), len(X), embedded.shape[1])
-        return backend.to_device(np.ldexp(placed - origin, -exponent))
-
+    transform = partial(_transform, model, rows, origin, exponent)  # which can be pickled
     host = host_backend()
     return Embedding(
         work.backend.to_device(np.ldexp(embedded - origin, -exponent).T),
@@ -134,6 +131,13 @@ def _fit(
         (lambda: transform) if hasattr(model, "transform") else None,
         original=embedded,
     )
+
+
+def _transform(
+    model: Any, rows: Any, origin: np.ndarray, exponent: int, backend: Backend, X: np.ndarray
+) -> Array:
+    placed = _checked(model.transform(rows(X.copy())), len(X), len(origin))
+    return backend.to_device(np.ldexp(placed - origin, -exponent))
 
 
 def _checked(output: Any, n: int, d: int | None) -> np.ndarray:

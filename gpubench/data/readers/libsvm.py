@@ -21,5 +21,6 @@ def read(path: Path, options: DataOptions) -> Archive:
     from sklearn.datasets import load_svmlight_file
 
     with read_lines(path, options) as file:
-        X, y = load_svmlight_file(io.BytesIO(file.read().encode()))
-    return Archive({"X": X, "y": y})
+        X, y = load_svmlight_file(io.BytesIO(file.read().encode()), zero_based=True)
+    first = int(X.nnz > 0 and X.indices.min() > 0)
+    return Archive({"X": X[:, first:], "y": y}, first_index=first)

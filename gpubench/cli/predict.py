@@ -1,0 +1,121 @@
+"""`gpubench predict`."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import warnings
+from contextlib import suppress
+from dataclasses import fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from gpubench.cli.dataset import add_reading_options, data_options, photo_progress
+from gpubench.cli.text import plain
+from gpubench.data.options import DataOptions
+from gpubench.data.phrases import counted, listed
+from gpubench.errors import InputError
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+    from gpubench.data.dataset import Dataset
+    from gpubench.data.sources import OnProgress
+
+_OUR_HEADERS = (b"", b"row,cluster\r\n", b"row,cluster,id\r\n")
+_CLUSTERS_SHOWN = 20
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("folder", type=Path, metavar="DIR", help="the results of a sweep")
+    add("new", type=Path, metavar="NEW_DATA", help="rows with its features, in any format")
+    add("--out", type=Path, metavar="FILE.csv", required=True, help="for row, cluster and any id")
+    add("--data", type=Path, metavar="DATA", help="the data that was swept, if it has moved")
+    add("--method", metavar="module:Class", help="if the pick is a method of your own")
+    title = "how to read NEW_DATA, where it differs from the data that was swept"
+    add_reading_options(parser, parser.add_argument_group(title))
+
+
+def run(args: argparse.Namespace, console: Console) -> int:
+    import numpy as np
+
+    from gpubench.cli.answer import say
+    from gpubench.data.gaps import column_medians
+    from gpubench.data.matching import read_new
+    from gpubench.experiment.results import clusters_csv, load
+    from gpubench.report.destination import save
+    from gpubench.report.pages import reading
+
+    result = load(args.folder)
+    _check_destination(args.out)
+    chosen = {one.name: getattr(args, one.name) for one in fields(DataOptions) if one.name in args}
+    with reading([args.folder]), photo_progress(console) as on_progress:
+        swept = _swept_data(result.run, args.folder, args.data, on_progress)
+    assert swept.schema
+    chosen["missing"] = args.missing or swept.schema.options.get("missing")
+    medians = column_medians(swept.X) if chosen["missing"] == "median" else None
+    with photo_progress(console) as on_progress:
+        new = read_new(args.new, swept.schema, medians, on_progress, **chosen)
+    shape = f"{counted(len(new.X), 'row')}, {counted(new.X.shape[1], 'feature')}"
+    console.print(plain(f"Read {new.source}: {shape}"), style="bold")
+    for note in new.notes:
+        console.print(plain(f"  {note}"))
+
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # it is printed below
+        model = result.model(swept, args.method)
+    say(console, plain(f"{model.description_} {model.caveat_}".strip()))
+    clusters = model.predict(new)
+    save(args.out, clusters_csv(clusters, new).encode(errors="backslashreplace"))
+    sizes = zip(*np.unique(clusters, return_counts=True), strict=True)
+    found = listed((f"{size:,} in cluster {number}" for number, size in sizes), _CLUSTERS_SHOWN)
+    say(console, f"Of the rows, {found}.")
+    console.print(plain(f"Saved {args.out}"))
+    return 0
+
+
+def _check_destination(out: Path) -> None:
+    """Only earlier predictions are replaced, and so never an input."""
+    with suppress(OSError):  # saving will say what is wrong
+        if out.exists() and not (out.is_file() and _holds_predictions(out.resolve())):
+            raise InputError(
+                f"{out} exists and holds no earlier predictions. Choose another --out."
+            )
+
+
+def _holds_predictions(file: Path) -> bool:
+    with file.open("rb") as stream:
+        header = stream.readline(100)
+    of_a_sweep = file.name.lower() == "clusters.csv" and file.with_name("run.json").exists()
+    return header in _OUR_HEADERS and not of_a_sweep
+
+
+def _swept_data(
+    run: dict[str, Any], folder: Path, given: Path | None, on_progress: OnProgress | None
+) -> Dataset:
+    from gpubench.cli.main import parse
+    from gpubench.data.load import load
+    from gpubench.data.matching import read_again
+    from gpubench.data.schema import Schema
+
+    if not (entry := run.get("input")):  # older results know only their command line
+        command = parse(run.get("argv", [])[1:] or ["sweep"])
+        path = given or _found([command.data] if command.data else [], run)
+        return load(path, on_progress=on_progress, **data_options(command))
+    places = [Path(entry["path"])] if entry["path"] else []
+    if places and entry["folder"]:  # the results and the data may have moved together
+        places.append(folder.resolve() / os.path.relpath(entry["path"], entry["folder"]))
+    data = given or _found(places, run) or load(None).X
+    return read_again(data, Schema(**entry["schema"]), on_progress)
+
+
+def _found(places: list[Path], run: dict[str, Any]) -> Path | None:
+    """Return None for the digits, which are built in."""
+    if path := next(filter(os.path.exists, places), None):
+        return path
+    if not places and run["data"]["source"] == "digits":
+        return None
+    lost = f"is no longer at {places[0]}" if places else "was given from Python, and not as a file"
+    raise InputError(
+        f"The data that was swept {lost}, and results hold no copy of it. Name it with --data."
+    )

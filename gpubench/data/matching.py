@@ -1,0 +1,196 @@
+"""A sweep's features, taken from the same data again or from new rows.
+
+The rules that guess a column's role are not run: a small batch could sway them.
+"""
+
+from collections import defaultdict
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from gpubench.data.archive import Archive, matrix_table
+from gpubench.data.dataset import Dataset, from_draft
+from gpubench.data.draft import Draft
+from gpubench.data.frames import row_names
+from gpubench.data.gaps import settle_new_gaps
+from gpubench.data.layout import tabulate
+from gpubench.data.numerals import is_numeral, is_word, read_numbers
+from gpubench.data.options import DataOptions, find_column, find_columns, parts
+from gpubench.data.phrases import counted, listed, quoted
+from gpubench.data.roles import names_in
+from gpubench.data.schema import Schema
+from gpubench.data.sources import OnProgress, is_path, open_source, source_name
+from gpubench.data.suspects import is_id_name
+from gpubench.data.table import Table
+from gpubench.data.text_rows import Grid
+from gpubench.data.transpose import transposed
+from gpubench.errors import InputError
+
+
+def read_again(data: Any, schema: Schema, on_progress: OnProgress | None = None) -> Dataset:
+    """Return the features of the data that was swept. Its labels are not needed."""
+    options = DataOptions(**schema.options)
+    contents = open_source(data, name := source_name(data), options, on_progress)
+    draft = _draft(contents, data, schema, options, DataOptions())
+    return replace(from_draft(draft, name, options.missing, False), schema=schema)
+
+
+def read_new(
+    data: Any,
+    schema: Schema,
+    medians: np.ndarray | None = None,
+    on_progress: OnProgress | None = None,
+    **chosen: Any,
+) -> Dataset:
+    """Return the same features of any rows. `chosen` are options that replace the sweep's.
+
+    `medians` are the sweep's, and fill any gap.
+    """
+    given, name = DataOptions(**chosen), source_name(data)
+    # These three describe one file, and not a kind of file.
+    kept = {k: v for k, v in schema.options.items() if k not in ("header", "lines", "missing")}
+    options = DataOptions(**kept | {k: v for k, v in chosen.items() if v not in (None, [])})
+    contents = open_source(data, name, options, on_progress)
+    if isinstance(contents, Grid):
+        options.header = options.header or _header(contents, schema)
+    draft = _draft(contents, data, schema, options, given)
+    X, rows, notes = settle_new_gaps(draft, name, medians, drop=given.missing == "drop")
+    ids = draft.ids and tuple(draft.ids[row] for row in rows)
+    return Dataset(X, None, (), rows, ids, None, name, (*draft.notes, *notes))
+
+
+def _header(grid: Grid, schema: Schema) -> str | None:
+    if schema.has_header or (schema.columns and not schema.transposed):
+        return "yes"
+    starts_with_numbers = grid.rows and any(map(is_numeral, grid.rows[0].filled()))
+    return "no" if schema.has_header is False and starts_with_numbers else None
+
+
+def _draft(
+    contents: Archive | Grid | Table,
+    data: Any,
+    schema: Schema,
+    options: DataOptions,
+    given: DataOptions,
+) -> Draft:
+    """Where the sweep's data or this format has one sample a column, the names decide the way."""
+    name, by_format = source_name(data), isinstance(contents, Archive) and contents.transposed
+    if isinstance(contents, Archive):
+        contents = _matrix(contents, name, schema, given)
+    elif isinstance(contents, Grid):
+        contents = tabulate(contents, name, options)
+    if contents.separator == schema.separator:
+        contents.decimal = schema.decimal
+    first = bool(by_format or (schema.transposed and is_path(data)))
+    turns = [first, not first] if by_format or schema.transposed else [False]
+    errors = []
+    for turn in turns if given.transpose is None else [given.transpose]:
+        try:
+            table, left = transposed(contents, options) if turn else (contents, given)
+            ignored = set(parts(left.ignore, table.names)) & set(parts(given.ignore, table.names))
+            features = _features(
+                table, name, schema, find_columns(ignored, table.names, "--ignore")
+            )
+            break
+        except InputError as error:
+            errors.append(error)
+    else:
+        raise errors[0]
+    numbers, _, notes = read_numbers(table, features, options.decimal, known=True)
+    X = np.ascontiguousarray(numbers[features].T)
+    ids = _ids(table, features, schema, given)
+    return Draft(table, features, X, None, (), None, ids, [*table.notes, *notes], set())
+
+
+def _matrix(archive: Archive, name: str, schema: Schema, given: DataOptions) -> Table:
+    # One that the user chose, such as a layer, must be there, unless the file is a bare array.
+    needed = "matrix" in schema.options and (archive.ids or len(archive.arrays) > 1)
+    same = schema.matrix if needed or archive.find(schema.matrix or "") else None
+    if archive.first_index is not None and schema.first_index is not None:
+        archive = _with_columns(archive, schema.first_index, schema.width)
+    return matrix_table(archive, name, DataOptions(matrix=given.matrix or same))[0]
+
+
+def _with_columns(archive: Archive, first: int, width: int) -> Archive:
+    """libsvm leaves out zeros, so a file's first and last columns depend on its rows."""
+    from scipy.sparse import eye_array
+
+    X = archive.arrays["X"]
+    return Archive({"X": X @ eye_array(X.shape[1], width, k=(archive.first_index or 0) - first)})
+
+
+def _features(table: Table, name: str, schema: Schema, ignored: set[int]) -> list[int]:
+    free = [at for at in range(len(table.names)) if at not in ignored]
+    if schema.columns and any(table.names):
+        return _by_name(table, free, name, schema)
+    wanted = schema.features
+    if len(free) == len(wanted):
+        found = free
+    elif len(free) == schema.width:
+        found = [free[at] for at in wanted]
+    elif len(found := sorted(set(free) - read_numbers(table, free, ".")[1])) != len(wanted):
+        raise InputError(
+            f"{name} has {counted(len(found), 'column')} of numbers, but the sweep had "
+            f"{counted(len(wanted), 'feature')}. With no names on both sides they are matched in "
+            "order, so give exactly those" + (", or name the rest with --ignore." if found else ".")
+        )
+    if schema.columns or any(table.names):
+        table.notes.append("The columns are matched in order, since only one side names them.")
+    return found
+
+
+def _by_name(table: Table, free: list[int], name: str, schema: Schema) -> list[int]:
+    """Columns that share a name, as some genes do, are paired in their order."""
+    assert schema.columns
+    old, new = _places(schema.columns, range(schema.width)), _places(table.names, free)
+    features = set(schema.features)
+    old = {title: places for title, places in old.items() if features.intersection(places)}
+    if missing := [title for title in old if title not in new]:
+        unknown = [title for title in new if title and title not in schema.columns]
+        raise InputError(
+            f"{name} lacks {len(missing):,} of the sweep's {counted(len(features), 'feature')}: "
+            f"{listed(map(quoted, missing), 20)}."
+            + (f" Its other columns are {listed(map(quoted, unknown))}." if unknown else "")
+            + (" If it has no header, add --header no." * (missing == [*old]) * bool(table.lines))
+        )
+    paired: dict[int, int] = {}
+    for title, places in old.items():
+        if len(new[title]) != len(places):
+            raise InputError(
+                f"{name} has {counted(len(new[title]), 'column')} called {quoted(title)}, and the "
+                f"data that was swept had {len(places)}. Give each a name of its own in both."
+            )
+        paired |= dict(zip(places, new[title], strict=True))
+    return [paired[at] for at in schema.features]
+
+
+def _places(names: list[str], columns: Any) -> dict[str, list[int]]:
+    places = defaultdict(list)
+    for at in columns:
+        places[" ".join(names[at].split())].append(at)
+    return places
+
+
+def _ids(
+    table: Table, features: list[int], schema: Schema, given: DataOptions
+) -> tuple[str, ...] | None:
+    """Take the sweep's own column, or the index, or else a column that looks like ids."""
+    if given.id is not None:
+        if given.id == "none":
+            return None
+        return names_in(table.columns[find_column(str(given.id), table.names, "--id")])
+    spare = sorted(set(range(len(table.names))).difference(features))
+    known = schema.columns or [""] * schema.width
+    if schema.id_column is not None:
+        title = known[schema.id_column]
+        if same := [at for at in spare if table.names[at] == title and (title or at == 0)]:
+            return names_in(table.columns[same[0]])
+    for at in [] if table.ids else spare:
+        title = table.names[at]
+        is_new_text = at == 0 and is_word(table.cell(0, at)) and not (title and title in known)
+        if is_new_text or is_id_name(title):
+            names = names_in(table.columns[at])
+            if len(set(names) - {""}) == table.height and row_names(names):
+                return names
+    return table.ids

@@ -1,0 +1,131 @@
+"""A sweep's pick as a scikit-learn estimator. docs/model.md describes it."""
+
+import hashlib
+from collections.abc import Iterator
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from gpubench.data.dataset import Dataset
+from gpubench.data.gaps import column_medians
+from gpubench.data.matching import read_new
+from gpubench.data.matrix import on_host
+from gpubench.errors import InputError
+from gpubench.experiment.assign import NearestCentre, NearestRow, assigner
+from gpubench.experiment.refit import Rebuilt, backend_for
+from gpubench.grid.cells import RAW, Cell
+from gpubench.methods.base import Method, with_arrays
+from gpubench.stages.metrics import check_unseen
+from gpubench.stages.tuner import tuned_backend
+from gpubench.stages.workspace import Workspace
+
+# A second fit in which fewer rows than this are nearest to their own centre is another embedding.
+_SAME_FIT = 0.95
+
+
+class ClusterModel(BaseEstimator):
+    """Gives rows the cluster numbers that a sweep saved. `SweepResult.model` returns one, fitted.
+
+    Parameters
+    ----------
+    backend : "auto", "cpu" or "cuda"
+        Where `predict` runs. The model itself holds nothing on a GPU.
+
+    Attributes
+    ----------
+    pick_ : Cell
+    labels_ : array of shape (n,)
+        The clusters of the rows that were swept.
+    n_features_in_, feature_names_in_
+        The latter only if the features have names.
+    description_ : str
+        How a new row gets its cluster.
+    caveat_ : str
+        Why the method's own transform is not used though it may have one, or else empty.
+    """
+
+    def __init__(self, backend: str = "auto") -> None:
+        self.backend = backend
+
+    @classmethod
+    def of(
+        cls, rebuilt: Rebuilt, pick: Cell, clusters: np.ndarray, method: Method | None = None
+    ) -> "ClusterModel":
+        """`method` is needed only if it is the user's."""
+        model, data = cls(backend_for(pick)), rebuilt.data
+        backend = tuned_backend(model.backend).backend
+        assert data.schema
+        with backend.in_use():
+            work, ordered = rebuilt.workspace(backend), clusters[rebuilt.order]
+            assign, model.caveat_ = _assigner(rebuilt, work, pick, ordered, method)
+            model._assign = with_arrays(assign, on_host)
+        model._schema, model._scaling, model._metric = data.schema, rebuilt.scaling, work.metric
+        model._order = rebuilt.order
+        filled = data.schema.options.get("missing") == "median"
+        model._medians = column_medians(data.X) if filled else None
+        model._known = dict(zip(_digests(data.X), clusters.tolist(), strict=True))
+        model.pick_, model.labels_, model.n_features_in_ = pick, clusters.copy(), data.X.shape[1]
+        if names := data.schema.columns:
+            model.feature_names_in_ = np.array(names, object)[data.schema.features]
+        if isinstance(assign, NearestRow):
+            model.description_ = "Each new row joins the cluster of the nearest row that was swept."
+        else:
+            embedded = "" if pick.method == RAW else f"is embedded by {pick}, and "
+            model.description_ = (
+                f"Each new row {embedded}joins the cluster with the nearest centre."
+            )
+        return model
+
+    def fit(self, X: Any = None, y: Any = None) -> Self:
+        """Do nothing, as scikit-learn's FrozenEstimator: the clusters are those of the sweep."""
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Return the cluster of each row of X, (m,).
+
+        X is anything that `sweep` takes, in the same units. Named columns are matched by name.
+        """
+        new = X if isinstance(X, Dataset) else read_new(X, self._schema, self._medians)
+        # A transform need not put a training row exactly where the fit did.
+        clusters = np.array([self._known.get(row, -1) for row in _digests(new.X)], np.int32)
+        if (unseen := clusters < 0).any():
+            rows = self._scaling(new.X, new.rows)
+            check_unseen(rows, self._metric, len(self._order))
+            rows = rows[unseen][:, self._order] if self._metric == "precomputed" else rows[unseen]
+            backend = tuned_backend(self.backend).backend
+            with backend.in_use():
+                assign = with_arrays(self._assign, backend.to_device)
+                clusters[unseen] = assign(backend, np.ascontiguousarray(rows))
+        return clusters
+
+    def __sklearn_clone__(self) -> Self:
+        return self
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.estimator_type, tags.input_tags.sparse = "clusterer", True
+        return tags
+
+
+def _assigner(
+    rebuilt: Rebuilt, work: Workspace, pick: Cell, clusters: np.ndarray, method: Method | None
+) -> tuple[NearestCentre | NearestRow, str]:
+    """Also return why the method's transform could not be used."""
+    if pick.method == RAW:
+        return assigner(work, None, None, clusters), ""
+    try:
+        method, given = rebuilt.fit_of(pick, method)
+    except InputError as error:
+        return NearestRow.of(work, clusters), str(error)
+    if not method.has_transform:
+        return NearestRow.of(work, clusters), ""
+    # The workspace is the fit's own, since another's code may change it.
+    found = assigner(work, method.embed(rebuilt.workspace(work.backend), given), pick.d, clusters)
+    if isinstance(found, NearestCentre) and found.agreement < _SAME_FIT:
+        return NearestRow.of(work, clusters), f"A second fit of {pick} gave other clusters."
+    return found, ""
+
+
+def _digests(X: np.ndarray) -> Iterator[bytes]:
+    return (hashlib.sha256(row + 0.0).digest()[:16] for row in X)  # adding 0 turns -0 into 0
