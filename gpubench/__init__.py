@@ -4,7 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from gpubench.api import sweep
+    from gpubench.analysis.study.results import StudyResult
+    from gpubench.api import study, sweep
     from gpubench.errors import DeviceError, InputError
     from gpubench.estimators import Isomap, KernelPCA, LocallyLinearEmbedding, SpectralEmbedding
     from gpubench.estimators.umap import UMAP
@@ -19,8 +20,10 @@ __all__ = [
     "KernelPCA",
     "LocallyLinearEmbedding",
     "SpectralEmbedding",
+    "StudyResult",
     "SweepResult",
     "load",
+    "study",
     "sweep",
 ]
 
@@ -32,9 +35,11 @@ _HOMES = {
     "KernelPCA": "estimators",
     "LocallyLinearEmbedding": "estimators",
     "SpectralEmbedding": "estimators",
+    "StudyResult": "analysis.study.results",
     "SweepResult": "experiment.results",
     "UMAP": "estimators.umap",
     "load": "experiment.results",
+    "study": "api",
     "sweep": "api",
 }
 

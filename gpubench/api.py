@@ -1,4 +1,4 @@
-"""The sweep, from Python."""
+"""The sweep and the study, from Python."""
 
 import inspect
 import warnings
@@ -6,13 +6,16 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
+from gpubench.analysis.study.request import make_request
+from gpubench.analysis.study.results import StudyResult
+from gpubench.analysis.study.run import Study, claim_study
 from gpubench.analysis.sweep import run_sweep
 from gpubench.data.dataset import from_arrays
 from gpubench.data.options import DataOptions
 from gpubench.experiment.dask_client import DaskExecutor
 from gpubench.experiment.folder import claim_folder
 from gpubench.experiment.local import Executor
-from gpubench.experiment.loop import Experiment, identity, needed_bytes
+from gpubench.experiment.loop import Experiment, Listener, identity, needed_bytes
 from gpubench.experiment.results import SweepResult
 from gpubench.experiment.store import Store, temporary_store
 from gpubench.grid.job import prepare
@@ -67,7 +70,7 @@ def sweep(
     for note in dataset.notes:  # a DataFrame's text or label column was left out, say
         warnings.warn(note, stacklevel=2)
     job = prepare(dataset, settings)
-    executor = Executor(tuned_backend(backend)) if client is None else DaskExecutor(client, backend)
+    executor = _executor(backend, client)
     needed_bytes(executor, job)
     if out is None:
         with temporary_store() as store:
@@ -79,6 +82,40 @@ def sweep(
     if (groups := result.run["groups"]) and groups["found"]:
         warnings.warn(groups["sentence"], stacklevel=2)
     return result
+
+
+def study(
+    data: Any,
+    *,
+    backend: str = "auto",
+    out: str | Path | None = None,
+    fresh: bool = False,
+    client: Any = None,
+    **options: Any,
+) -> StudyResult:
+    """Rank the methods, and raw k-means, over many labelled data sets and seeds.
+
+    Parameters
+    ----------
+    data : a TOML file's path, a list of sets, or a dict of sets by name
+        A set is a path, a pair `(X, y)`, or a dict of its `data` and its own options.
+    seeds : int, default 3
+        How many seeds each set is run with, counting from `seed`.
+    rows : int, optional
+        Use a seeded sample of at most so many rows of each set.
+
+    The other keywords are those of `sweep`. A set that cannot be used is left out with a warning,
+    and `result.run["left_out"]` says why.
+    """
+    request, executor = make_request(data, options), _executor(backend, client)
+    if out is None:
+        return Study(request, executor, None, Listener()).run()
+    with claim_study(Path(out), executor, fresh) as folder:
+        return Study(request, executor, folder, Listener()).run()
+
+
+def _executor(backend: str, client: Any) -> Executor:
+    return Executor(tuned_backend(backend)) if client is None else DaskExecutor(client, backend)
 
 
 def _with_every_option(signature: inspect.Signature) -> inspect.Signature:

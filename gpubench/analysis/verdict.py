@@ -63,8 +63,8 @@ def reach_verdict(
     if not (raw and embedded and pick):
         return Verdict(None, "No verdict: it needs a result from raw k-means and from one cell.")
     choosing, measuring = halves(classes, kinship, seed)
-    if shortage := _shortage(classes, kinship, choosing, measuring):
-        return Verdict(UNCLEAR, f"Verdict: {UNCLEAR}; {shortage}.")
+    if reason := shortage(classes, kinship, choosing, measuring):
+        return Verdict(UNCLEAR, f"Verdict: {UNCLEAR}; {reason}.")
 
     def merit(cell: Cell) -> float:
         table = agreement.contingency(classes[choosing], clusters_of(cell)[choosing])
@@ -120,7 +120,8 @@ def _firsts(codes: np.ndarray) -> np.ndarray:
     return np.sort(np.unique(codes, return_index=True)[1])
 
 
-def _shortage(classes: np.ndarray, kinship: Kinship, *parts: np.ndarray) -> str:
+def shortage(classes: np.ndarray, kinship: Kinship, *parts: np.ndarray) -> str:
+    """Return why these halves cannot choose and measure, or nothing if they can."""
     if reason := too_few_labels(classes, kinship):
         return reason
     if not all(1 < len(np.unique(classes[part])) < len(part) for part in parts):

@@ -69,7 +69,7 @@ def _print_table(
     shown: Callable[[float], str] = lambda value: f"{100 * value:.1f}",
 ) -> None:
     names = [n for n in columns if any(getattr(cell, n) is not None for cell in cells.values())]
-    table = _table(["", "setting"], [plain(columns[name]) for name in names])
+    table = figure_table(["", "setting"], [plain(columns[name]) for name in names])
     for role, cell in cells.items():
         values = [getattr(cell, name) for name in names]
         if any(value is not None for value in values):
@@ -99,7 +99,7 @@ def _print_rebuild(result: SweepResult, console: Console) -> None:
 
 
 def _print_gains(run: dict[str, Any], console: Console) -> None:
-    table = _table(["", "setting"], ["accuracy", "ARI"])
+    table = figure_table(["", "setting"], ["accuracy", "ARI"])
     table.add_column("")
     for entry in run["gains"]:
         cell = Cell.named(entry)
@@ -119,7 +119,7 @@ def _print_gains(run: dict[str, Any], console: Console) -> None:
     console.print(table)
 
 
-def _table(names: Sequence[str], figures: Sequence[str]) -> Table:
+def figure_table(names: Sequence[str], figures: Sequence[str]) -> Table:
     table = Table(box=None, padding=(0, 1), collapse_padding=True, pad_edge=False)
     for heading in names:
         table.add_column(heading)

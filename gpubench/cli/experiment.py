@@ -1,4 +1,4 @@
-"""What `sweep` and `splits` do around their work: choose where it runs, and claim a folder."""
+"""What commands do around their work: choose where it runs, and claim a folder."""
 
 import argparse
 from collections.abc import Iterator
@@ -23,16 +23,23 @@ from gpubench.report.pages import REPORT, add_report
 
 
 @contextmanager
+def executing(args: argparse.Namespace, console: Console) -> Iterator[Executor]:
+    if args.scheduler is None:
+        yield Executor(announce_backend(args.backend, console))
+        return
+    with connected(args.scheduler) as client:
+        executor = DaskExecutor(client, args.backend)
+        console.print(plain(f"Back end: dask; {executor.place()['backend_reason']}."))
+        yield executor
+
+
+@contextmanager
 def experimenting(
     job: Job, args: argparse.Namespace, console: Console, sampling: Sampling | None = None
 ) -> Iterator[tuple[Experiment, Folder]]:
     plan, settings = job.plan, vars(sampling) if sampling else {}
     with ExitStack() as stack:
-        if args.scheduler is None:
-            executor = Executor(announce_backend(args.backend, console))
-        else:
-            executor = DaskExecutor(stack.enter_context(connected(args.scheduler)), args.backend)
-            console.print(plain(f"Back end: dask; {executor.place()['backend_reason']}."))
+        executor = stack.enter_context(executing(args, console))
         needed, common = (
             needed_bytes(executor, job),
             identity(executor, job, args.command, **settings),

@@ -44,7 +44,6 @@ class Executor:
         if not self._warm:
             announce("compiling kernels")
             self.compile_seconds += warm_up(self.backend, job.plan, len(job.dataset.X))
-            self._warm = True
         runner = self.runner(job)
         for kind in dict.fromkeys(task.kind for task in tasks):
             like = [task for task in tasks if task.kind == kind]

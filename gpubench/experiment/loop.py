@@ -50,11 +50,12 @@ def needed_bytes(executor: Executor, job: Job) -> int:
 
 def identity(executor: Executor, job: Job, command: str, **more: Any) -> dict[str, Any]:
     """What all cells of one folder have in common."""
+    return {"command": command, **job.identity(), **more, **environment(executor)}
+
+
+def environment(executor: Executor) -> dict[str, Any]:
     place = executor.place()
     return {
-        "command": command,
-        **job.identity(),
-        **more,
         "code": [provenance.code_digest(), provenance.versions()],
         "back end": place["backend"],
         "device": place["machine"],
@@ -114,6 +115,12 @@ class Experiment:
 
     def cells(self, job: int = 0) -> list[Cell]:
         return [row.cell for row in self.store.table(job)]
+
+    def asked_cells(self) -> list[Cell]:
+        """Those of the first job's plan. The store may also hold those of earlier grids."""
+        plan = self.jobs[0].plan
+        asked = {(fit.key, d) for fit in plan.fits for d in plan.dimensions(fit)}
+        return [row.cell for row in self.store.table() if (row.fit_key, row.asked_d) in asked]
 
     def row_of(self, cell: Cell, job: int = 0) -> Row:
         return next(row for row in self.store.rows[job].values() if row.cell is cell)

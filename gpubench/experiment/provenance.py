@@ -26,12 +26,9 @@ _COMPUTING = ("backends", "stages", "methods", "scores", "grid", "experiment")
 def header(
     command: str, argv: Sequence[str], dataset: Dataset, plan: Plan, fingerprint: str
 ) -> dict[str, Any]:
-    """The keys that every command's run.json has."""
+    """The keys of run.json for a command that has one data set."""
     return {
-        "format": FORMAT,
-        "command": command,
-        "argv": argv,
-        "finished_at": datetime.now(UTC).isoformat(timespec="seconds"),
+        **stamp(command, argv),
         "n": dataset.X.shape[0],
         "p": dataset.X.shape[1],
         "data": {
@@ -41,6 +38,16 @@ def header(
             "notes": [*dataset.notes, *plan.notes],
         },
         "settings": plan.options(),
+    }
+
+
+def stamp(command: str, argv: Sequence[str]) -> dict[str, Any]:
+    """The keys that every command's run.json has."""
+    return {
+        "format": FORMAT,
+        "command": command,
+        "argv": argv,
+        "finished_at": datetime.now(UTC).isoformat(timespec="seconds"),
         "versions": versions() | {"code": code_digest()},
     }
 

@@ -206,7 +206,7 @@ class SplitsResult:
 
     def save(self, half_rows: np.ndarray, folder: Folder) -> None:
         splits = [number for number, cells in enumerate(self.halves, 1) for _ in cells]
-        halves = to_csv([cell for cells in self.halves for cell in cells], splits)
+        halves = to_csv([cell for cells in self.halves for cell in cells], split=splits)
         files: dict[str, bytes | str] = {"cells.csv": to_csv(self.full), "halves.csv": halves}
         folder.publish(files | {"half_rows.npy": npy_bytes(half_rows)}, self.run)
 

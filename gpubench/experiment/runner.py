@@ -1,6 +1,5 @@
 """Computing cells: fit a batch of embeddings, cluster all their cells together, score each."""
 
-import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -49,8 +48,8 @@ class _Fitted:
 
 
 def cell_seed(seed: int, cell: Cell) -> list[int]:
-    """Gamma is left out: it changes with the data's units, and the clusters must not."""
-    return [seed, zlib.crc32(cell.method.encode()), cell.k or 0, cell.d or 0]
+    """The clusters must not change with the method's name, nor by gamma with the data's units."""
+    return [seed, cell.k or 0, cell.d or 0]
 
 
 def raw_coordinates(work: Workspace) -> Array:

@@ -101,7 +101,8 @@ _COLUMN_TYPES = {
 
 
 def is_free_column(name: str) -> bool:
-    taken = name in ("split", *dir(Cell(""))) or name.startswith((_PARAM, _SECONDS))
+    ours = ("split", "dataset", "seed", *dir(Cell("")))
+    taken = name in ours or name.startswith((_PARAM, _SECONDS))
     return bool(name) and name.isprintable() and not taken
 
 
@@ -140,13 +141,17 @@ class Layout(NamedTuple):
         )
 
 
-def to_csv(cells: Sequence[Cell], splits: Sequence[int] = ()) -> str:
+def to_csv(cells: Sequence[Cell], **first_columns: Sequence[Any]) -> str:
     rows = [
-        ({"split": splits[place]} if splits else {})
+        {name: column[place] for name, column in first_columns.items()}
         | cell.row()
         | {_PARAM + name: _literal(value) for name, value in cell.params.items()}
         for place, cell in enumerate(cells)
     ]
+    return rows_to_csv(rows)
+
+
+def rows_to_csv(rows: Sequence[Mapping[str, Any]]) -> str:
     columns = list(dict.fromkeys(name for row in rows for name in row))
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(

@@ -81,7 +81,7 @@ class Settings:
         None,
         "more columns: knn, silhouette, or module:function for a score of your own",
         metavar="NAMES",
-        commands=("sweep", "splits"),
+        commands=("sweep", "splits", "study"),
     )
     clusters: int | None = _option(
         None,
@@ -102,7 +102,7 @@ class Settings:
         None,
         "the distance between rows; with precomputed, the data is a square matrix of distances",
         choices=METRICS,
-        commands=("sweep", "splits"),
+        commands=("sweep", "splits", "study"),
     )
     neighbors: str = _option(
         "exact",
@@ -133,7 +133,7 @@ class Settings:
         None,
         "the cells that get trustworthiness, continuity and residual variance",
         choices=("finalists", "all"),
-        commands=("sweep",),
+        commands=("sweep", "study"),
     )
     keep_mb: int = _option(
         1000,
@@ -141,7 +141,7 @@ class Settings:
         "megabytes of embeddings to keep, the best first",
         type=int,
         metavar="MB",
-        commands=("sweep", "splits"),
+        commands=("sweep", "splits", "study"),
     )
 
     def __post_init__(self) -> None:

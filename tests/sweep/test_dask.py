@@ -246,3 +246,11 @@ def test_without_dask_the_error_names_the_extra(monkeypatch, capsys):
     monkeypatch.setitem(sys.modules, "distributed", None)
     assert main([*SWEEP, "--scheduler", "unused"]) == 2
     assert ".[dask]" in capsys.readouterr().err
+
+
+def test_a_study_on_a_cluster_ranks_as_it_does_alone(client):
+    sets = [(X[:80], Y[:80]), (X[80:160], Y[80:160])]
+    options = {"method": "pca", "d": [1, 2], "seeds": 2, "backend": "cpu"}
+    spread, alone = (gpubench.study(sets, client=one, **options) for one in (client, None))
+    assert spread.cells.worker.str.len().min() > 0
+    assert spread.choices.accuracy.tolist() == alone.choices.accuracy.tolist()

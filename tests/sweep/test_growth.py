@@ -173,7 +173,7 @@ def test_instances_of_one_class_share_a_folder_and_each_can_be_fitted_again():
 
 def test_failed_cells_and_choices_of_an_earlier_method_stay():
     Path("mine.py").write_text(COLUMNS + "FIRST = 0")
-    np.savez("data.npz", X=np.c_[9.0 * Y, 50 * X[::-1, :5].reshape(5, -1).T], y=Y)
+    np.savez("data.npz", X=np.c_[9.0 * Y + 0.1 * X[:, 0], 50 * X[::-1, :5].reshape(5, -1).T], y=Y)
     common = ["data.npz", "--repeats", "2", "--backend", "cpu", "--out", "run"]
     with importing_afresh("mine"):
         assert main(["splits", *common, "--method", "mine:Columns", "--d", "1,7"]) == 1

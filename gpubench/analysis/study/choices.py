@@ -1,0 +1,81 @@
+"""Each method's two settings on one set and seed: its pick, and the one that labels chose.
+
+The best of many cells is lucky in the rows that ranked it and in its k-means seed. So, as for a
+sweep's verdict, the other half of the rows measures it, after fresh seeds have clustered it again.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from gpubench.analysis.pick import pick_without_labels
+from gpubench.analysis.quality import add_quality, query_rows
+from gpubench.analysis.reruns import rerun
+from gpubench.analysis.verdict import halves, shortage
+from gpubench.errors import InputError
+from gpubench.experiment.loop import Experiment
+from gpubench.grid.cells import RAW, Cell, by_method
+from gpubench.scores import agreement
+
+BY_PICK, BY_LABELS = "pick", "labels"
+
+
+def choose(experiment: Experiment, cells: list[Cell]) -> list[dict[str, Any]]:
+    """Return the rows of choices.csv. The chosen cells also get their quality measures."""
+    (job,) = experiment.jobs
+    classes, settings = job.data().labels, job.plan.settings
+    assert classes is not None
+    living = [cell for cell in cells if cell.status == "ok"]
+    if not by_method(living):
+        raise InputError(f"No method has a result on it. {cells[-1]}: {cells[-1].note}")
+    kinship = experiment.runner.kinship
+    choosing, measuring = halves(classes, kinship, settings.seed)
+    if reason := shortage(classes, kinship, choosing, measuring):
+        raise InputError(f"It is too small: {reason}.")
+
+    def scores(clusters: np.ndarray, rows: np.ndarray) -> tuple[float, float]:
+        table = agreement.contingency(classes[rows], clusters[rows])
+        return agreement.accuracy(table), agreement.ari(table)
+
+    def merit(cell: Cell) -> float:
+        return sum(scores(experiment.clusters_of(cell), choosing))
+
+    rows, finalists = [], []
+    for method in dict.fromkeys(cell.method for cell in cells):
+        own = [cell for cell in cells if cell.method == method]
+        entry = {"method": method, "grid_seconds": sum(cell.seconds or 0.0 for cell in own)}
+        if not (pick := pick_without_labels(own)):
+            note = f"{own[0].status}: {own[0].note}"
+            rows += [_row(entry, by, None) | {"note": note} for by in (BY_PICK, BY_LABELS)]
+            continue
+        best = max((cell for cell in own if cell.status == "ok"), key=merit)
+        held_out = [scores(clusters, measuring) for clusters in rerun(experiment, [best])[0]]
+        rows += [
+            _row(entry, BY_PICK, pick, pick.accuracy, pick.ari),
+            _row(entry, BY_LABELS, best, *np.mean(held_out, axis=0).tolist()),
+        ]
+        finalists += [pick] if best is pick else [pick, best]
+    measured = [c for c in (living if settings.quality == "all" else finalists) if c.method != RAW]
+    add_quality(experiment, measured, query_rows(job.size, settings.seed))
+    return rows
+
+
+def _row(
+    entry: dict[str, Any],
+    chosen_by: str,
+    cell: Cell | None,
+    accuracy: float | None = None,
+    ari: float | None = None,
+) -> dict[str, Any]:
+    return {
+        "method": entry["method"],
+        "chosen_by": chosen_by,
+        "setting": cell and str(cell).removeprefix(cell.method).strip(),
+        "clusters": cell and cell.clusters,
+        "accuracy": accuracy,
+        "ari": ari,
+        "setting_seconds": cell and cell.seconds_unshared,
+        "grid_seconds": entry["grid_seconds"],
+        "fit_id": cell and cell.fit_id,
+        "note": "",
+    }

@@ -1,0 +1,117 @@
+"""What a study is asked to do, by its arguments or by a TOML file."""
+
+import argparse
+import re
+import sys
+import tomllib
+from collections.abc import Mapping
+from dataclasses import fields
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from gpubench.analysis.study.sets import (
+    OPTIONS,
+    READING,
+    StudySet,
+    as_table,
+    make_sets,
+    refuse_unknown,
+)
+from gpubench.data.sources import is_path
+from gpubench.errors import InputError
+from gpubench.grid.fits import swept_values
+from gpubench.grid.settings import Settings, several
+from gpubench.methods.choice import choose_methods
+from gpubench.methods.parameters import whole
+from gpubench.scores.extra import choose_scores
+
+SEEDS = 3
+_PARSERS = {o.name: o.metadata["type"] for o in fields(Settings) if "type" in o.metadata}
+_BACKSLASH = "Within double quotes a backslash is special, so write a path as 'data\\iris.csv'."
+
+
+class Request(NamedTuple):
+    sets: list[StudySet]
+    seeds: range
+    methods: list[str]
+
+
+def make_request(data: Any, options: dict[str, Any]) -> Request:
+    """A set's own options win over `options`, and those over the ones at the top of a file."""
+    refuse_unknown(options, ("seeds", *OPTIONS))
+    folder, common = Path(), dict(options)
+    if isinstance(data, Mapping):
+        entries = [as_table(entry) | {"name": name} for name, entry in data.items()]
+    elif is_path(data) or isinstance(data, list | tuple):
+        entries = [data] if is_path(data) else list(data)  # type: ignore[list-item]
+    else:
+        raise InputError("A study takes a TOML file, or a list or a dict of paths or (X, y) pairs.")
+    if files := [Path(e) for e in entries if is_path(e) and Path(e).suffix.lower() == ".toml"]:  # type: ignore[arg-type]
+        if len(entries) > 1:
+            raise InputError(f"Give {files[0]} alone, and list all the data sets in it.")
+        folder, (entries, top) = files[0].parent.resolve(), _read_file(files[0])
+        common = top | options
+        if str(folder) not in sys.path:
+            sys.path.append(str(folder))  # for a method or a score that lies beside the file
+    count = whole(1)("seeds", common.pop("seeds", SEEDS))
+    sets = make_sets(entries, common, folder)
+
+    # These mistakes would otherwise be blamed on each set in turn.
+    first = sets[0].settings
+    methods = choose_methods(first.method)
+    for one in sets:
+        swept_values(one.settings.params, methods)
+        choose_scores(one.settings.score, labelled=True)
+    return Request(sets, range(first.seed, first.seed + count), list(methods))
+
+
+def _read_file(file: Path) -> tuple[list[dict[str, Any]], dict[str, Any]]:
+    """Return the sets, and the options that they share."""
+    try:
+        text = file.read_text("utf-8-sig")
+        top = tomllib.loads(text)
+        entries = top.pop("sets", None)
+        if not isinstance(entries, list):
+            raise InputError('It lists no sets. Start each with [[sets]] and data = "iris.csv".')
+        common = _options(top)
+        refuse_unknown(common, ("seeds", *OPTIONS))
+        return [_options(as_table(entry)) for entry in entries], common
+    except OSError as error:
+        raise InputError(f"Cannot open {file}: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"{file} is not in UTF-8, as TOML must be; save it so.") from error
+    except tomllib.TOMLDecodeError as error:
+        hint = _BACKSLASH if re.search(r'"[^"\n]*\\', text) else "Text needs straight quotes."
+        raise InputError(f"{file} is not valid TOML: {error}. {hint}") from error
+    except InputError as error:
+        raise InputError(f"In {file}: {error}") from error
+
+
+def _options(table: dict[str, Any]) -> dict[str, Any]:
+    """Keys and values may be spelled as in Python or as on the command line."""
+    named = {key.replace("-", "_"): value for key, value in table.items()}
+    return {key: _value(key, value) for key, value in named.items()}
+
+
+def _value(key: str, value: Any) -> Any:
+    if key == "params" and isinstance(value, list):
+        return [_value(key, one) for one in value]
+    if key in _PARSERS and isinstance(value, str):
+        try:
+            return _PARSERS[key](value)
+        except (argparse.ArgumentTypeError, ValueError) as error:
+            raise InputError(f"{key} is {value!r}: {error}.") from error
+    if key in ("transpose", "exact_labels") and not isinstance(value, bool):
+        raise InputError(f"{key} is {value!r}; give true or false, without quotes.")
+    if key in ("transpose", "exact_labels", "header") or key not in ("data", *READING):
+        return value
+    if key in ("ignore", "keep"):
+        return [str(one) for one in several(key, value)] if value != [] else []
+    if type(value) not in (str, int):
+        raise InputError(f"{key} is {value!r}; give one name, in quotes.")
+    if key not in ("data", "labels", "groups"):
+        return str(value)
+    if re.search(r"[\x00-\x1f]", str(value)):
+        raise InputError(f"{key} is {value!r}. {_BACKSLASH}")
+    path = str(value).replace("\\", "/")
+    return str(Path.home() / path[2:]) if path.startswith("~/") else path

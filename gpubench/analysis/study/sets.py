@@ -1,0 +1,123 @@
+"""A study's data sets: what each is called, its options, and its rows."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import chdir
+from dataclasses import dataclass, fields, replace
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gpubench.data.dataset import Dataset, from_arrays
+from gpubench.data.options import DataOptions
+from gpubench.data.phrases import listed, quoted
+from gpubench.data.sources import is_path
+from gpubench.errors import InputError
+from gpubench.grid import order
+from gpubench.grid.settings import Settings
+from gpubench.methods.parameters import optional, whole
+
+READING = tuple(option.name for option in fields(DataOptions))
+OPTIONS = ("rows", *READING, *(option.name for option in fields(Settings)))
+_OF_THE_WHOLE_STUDY = ("method", "seed", "seeds", "keep_mb")
+
+
+@dataclass(frozen=True, eq=False)
+class StudySet:
+    name: str
+    data: Any  # as `gpubench.sweep` takes it
+    reading: dict[str, Any]
+    settings: Settings
+    rows: int | None
+    folder: Path  # where its paths start
+
+    def load(self) -> Dataset:
+        precomputed = self.settings.metric == "precomputed"
+        with chdir(self.folder):  # only the reader knows whether `labels` is a column or a file
+            dataset = from_arrays(self.data, precomputed=precomputed, **self.reading)
+        if dataset.labels is None:
+            raise InputError("It has no labels to score the methods by. Name them with --labels.")
+        n = len(dataset.rows)
+        if self.rows and self.rows < n:
+            rows = np.sort(np.random.default_rng(0).permutation(n)[: self.rows])
+            dataset = _without_empty_classes(order.sample(dataset, rows, self.settings.metric))
+        if len(dataset.class_names) < 2:
+            raise InputError("Its rows have fewer than two classes, so every method would tie.")
+        return dataset
+
+
+def make_sets(entries: Sequence[Any], common: dict[str, Any], folder: Path) -> list[StudySet]:
+    """An entry is the data, a pair of features and labels, or a dict of `data` and options."""
+    if not entries:
+        raise InputError("The study has no data sets; give at least one.")
+    Settings(**{key: value for key, value in common.items() if key not in ("rows", *READING)})
+    tables, sets = list(map(as_table, entries)), []
+    for name, table in zip(_names(tables), tables, strict=True):
+        try:
+            sets.append(_make_set(name, table, common, folder))
+        except InputError as error:
+            raise InputError(f"For the set {quoted(name)}: {error}") from error
+    return sets
+
+
+def as_table(entry: Any) -> dict[str, Any]:
+    if isinstance(entry, tuple) and len(entry) == 2:
+        return {"data": entry[0], "labels": entry[1]}
+    return dict(entry) if isinstance(entry, Mapping) else {"data": entry}
+
+
+def refuse_unknown(keys: Iterable[str], known: Sequence[str]) -> None:
+    for key in keys:
+        if key not in known:
+            near = get_close_matches(str(key).lower(), known, 1)
+            advice = f"Did you mean {near[0]}?" if near else f"Choose from {listed(known, 50)}."
+            raise InputError(f"There is no option {quoted(key)}. {advice}")
+
+
+def _make_set(name: str, table: dict[str, Any], common: dict[str, Any], folder: Path) -> StudySet:
+    if "data" not in table:
+        raise InputError('It names no data. Give its file, as in data = "iris.csv".')
+    if shared := [key for key in table if key in _OF_THE_WHOLE_STUDY]:
+        raise InputError(
+            f"{shared[0]} is the same for every set. In a file, put it above the first [[sets]]."
+        )
+    refuse_unknown(table, ("data", "name", *OPTIONS))
+    options = common | {key: value for key, value in table.items() if key in OPTIONS}
+    reading = {key: options.pop(key) for key in READING if key in options}
+    rows = optional(whole(2))("rows", options.pop("rows", None))
+    DataOptions(**reading)  # so that a mistake is found before any work
+    return StudySet(name, table["data"], reading, Settings(**options), rows, folder)
+
+
+def _names(tables: Sequence[dict[str, Any]]) -> list[str]:
+    """Give each set the shortest name that could be no other's."""
+    possible = [_possible_names(table, number) for number, table in enumerate(tables, 1)]
+    names = []
+    for place, (own, table) in enumerate(zip(possible, tables, strict=True)):
+        taken = {name for other in possible if other is not own for name in other}
+        free = [name for name in own if name not in taken or "name" in table]
+        name = free[0] if free else f"{own[0]} ({place + 1})"
+        names.append("".join(c if c.isprintable() else ascii(c)[1:-1] for c in name))
+        if names[-1] in names[:-1]:
+            raise InputError(f"Two sets are called {quoted(name)}; give each a name of its own.")
+    return names
+
+
+def _possible_names(table: dict[str, Any], number: int) -> list[str]:
+    if "name" in table:
+        return [str(table["name"]).strip() or f"set {number}"]
+    if not is_path(table.get("data")):
+        return [f"set {number}"]
+    parts = Path(table["data"]).absolute().parts
+    stem = Path(parts[-1].removesuffix(".gz").removesuffix(".bz2").removesuffix(".xz")).stem
+    tails = ("/".join(parts[-count:]) for count in range(1, len(parts)))
+    return [stem or f"set {number}", *tails]
+
+
+def _without_empty_classes(data: Dataset) -> Dataset:
+    """A sample may miss a rare class, and k-means must then look for one cluster fewer."""
+    assert data.labels is not None
+    left = np.unique(data.labels[data.labels >= 0])
+    labels = np.where(data.labels < 0, -1, np.searchsorted(left, data.labels))
+    return replace(data, labels=labels, class_names=tuple(data.class_names[code] for code in left))

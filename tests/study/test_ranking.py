@@ -1,0 +1,94 @@
+"""Ranks and tests, against SciPy and closed forms."""
+
+from itertools import combinations
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+from gpubench.analysis.study.ranking import rank
+from gpubench.analysis.study.significance import holm, significance
+from gpubench.analysis.study.wording import answer
+
+
+def ranked(**accuracies):
+    """Each method's accuracy is (sets, seeds), with NaN for no result."""
+    scores = ("accuracy", "ari", "setting_seconds", "grid_seconds")
+    choices = [
+        {"dataset": f"set {at}", "seed": seed, "method": method, "chosen_by": "pick"}
+        | dict.fromkeys(scores, None if np.isnan(value) else value)
+        for method, table in accuracies.items()
+        for (at, seed), value in np.ndenumerate(table)
+    ]
+    found = rank(choices, "pick")
+    return found, {row["method"]: row for row in found["methods"]}
+
+
+def test_ranks_means_and_tests_match_scipy():
+    noise = np.random.default_rng(0).uniform(0, 0.1, (3, 14, 3))
+    tables = {"raw": noise[0] + 0.5, "same": noise[1] + 0.5, "good": noise[2] + 0.7}
+    found, rows = ranked(**tables)
+    means = {name: table.mean(axis=1) for name, table in tables.items()}
+    ranks = stats.rankdata(-np.array([*means.values()]), axis=0).mean(axis=1)
+    assert [rows[name]["mean_rank"] for name in tables] == pytest.approx(ranks)
+    assert rows["good"]["mean_gain"] == pytest.approx((tables["good"] - tables["raw"]).mean())
+    assert rows["good"]["sd_accuracy"] == pytest.approx(stats.tstd(tables["good"].mean(axis=0)))
+    assert found["friedman"]["p"] == pytest.approx(stats.friedmanchisquare(*means.values()).pvalue)
+    for pair in found["pairs"]:
+        expected = stats.wilcoxon(means[pair["method"]], means[pair["against"]]).pvalue
+        assert pair["p"] == pytest.approx(expected)
+    assert [pair["better"] for pair in found["pairs"]] == ["good", "good", None]
+    assert found["pairs"][0]["p_holm"] == pytest.approx(3 * 2 / 2**14)
+    assert [set(run) for run in found["alike"]] == [{"raw", "same"}]
+    assert answer(found).endswith("Better than raw k-means: good.")
+
+
+@given(st.lists(st.floats(0, 1), min_size=1, max_size=8), st.floats(0.01, 0.99))
+def test_holm_rejects_what_the_step_down_procedure_does(p, level):
+    rejected = []
+    for step, place in enumerate(np.argsort(p)):
+        if p[place] * (len(p) - step) > level:
+            break
+        rejected.append(place)
+    assert np.flatnonzero(holm(np.array(p)) <= level).tolist() == sorted(rejected)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_bar_joins_every_longest_stretch_with_no_difference_in_it(seed):
+    accuracy = np.random.default_rng(seed).normal(np.linspace(0.8, 0.4, 6), 0.08, (15, 6))
+    found = significance(accuracy, "abcdef")
+    apart = {(pair["method"], pair["against"]) for pair in found["pairs"] if pair["better"]}
+    stretches = ["abcdef"[a : b + 1] for a, b in combinations(range(6), 2)]
+    whole = [one for one in stretches if not apart & set(combinations(one, 2))]
+    assert apart
+    assert found["alike"] == [one for one in whole if sum(one in other for other in whole) == 1]
+
+
+def test_methods_that_always_tie_do_not_differ():
+    same = np.random.default_rng(0).uniform(size=(8, 2))
+    found, rows = ranked(raw=same, a=same, b=same[:, ::-1])
+    assert {row["mean_rank"] for row in rows.values()} == {2}
+    assert found["friedman"]["p"] == 1
+    assert {(pair["p_holm"], pair["ties"]) for pair in found["pairs"]} == {(1, 8)}
+
+
+@pytest.mark.parametrize(("sets", "tested", "enough"), [(4, 0, 0), (6, 1, 0), (7, 1, 1)])
+def test_too_few_sets_are_said_to_be_so(sets, tested, enough):
+    spread = np.linspace(1, 2, sets)[:, None]
+    found, _ = ranked(raw=0.3 * spread, a=0.2 * spread, b=0.1 * spread)
+    assert bool(found["friedman"]) == bool(found["pairs"]) == tested
+    assert any(pair["better"] for pair in found["pairs"]) == enough
+    assert ("Too few sets" in found["sentence"]) != enough
+    assert ("Worse than raw k-means: a, b." in answer(found)) == enough
+
+
+def test_a_method_ranks_last_where_it_lacks_a_seed():
+    fragile = np.array([[0.9, 0.9], [0.7, 0.7], [0.99, np.nan]])
+    found, rows = ranked(raw=np.full((3, 2), 0.5), fragile=fragile, dead=np.full((3, 2), np.nan))
+    assert rows["fragile"]["mean_rank"] == pytest.approx((1 + 1 + 2.5) / 3)
+    assert rows["fragile"]["mean_accuracy"] == pytest.approx(0.8)
+    assert (rows["fragile"]["sets"], rows["fragile"]["sets_missed"]) == (2, 1)
+    assert found["by_set"]["fragile"][2] == (None, None)
+    assert rows["dead"]["mean_accuracy"] is None
