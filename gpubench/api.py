@@ -66,7 +66,8 @@ def sweep(
     """
     reading = {f.name: options.pop(f.name) for f in fields(DataOptions) if f.name in options}
     settings = Settings(**options)
-    dataset = from_arrays(X, y, precomputed=options.get("metric") == "precomputed", **reading)
+    precomputed = settings.metric == "precomputed"
+    dataset = from_arrays(X, y, precomputed=precomputed, for_pca=bool(settings.pca), **reading)
     for note in dataset.notes:  # a DataFrame's text or label column was left out, say
         warnings.warn(note, stacklevel=2)
     job = prepare(dataset, settings)

@@ -106,7 +106,8 @@ def add_reading_options(parser: argparse.ArgumentParser, group: Any) -> None:
 def data_options(args: argparse.Namespace) -> dict[str, Any]:
     """Return the keywords of `load`."""
     chosen = {field.name: getattr(args, field.name) for field in fields(DataOptions)}
-    return chosen | {"precomputed": getattr(args, "metric", None) == "precomputed"}
+    precomputed = getattr(args, "metric", None) == "precomputed"
+    return chosen | {"precomputed": precomputed, "for_pca": bool(getattr(args, "pca", None))}
 
 
 def read_dataset(args: argparse.Namespace, console: Console) -> Dataset:

@@ -57,7 +57,7 @@ def run(args: argparse.Namespace, console: Console) -> int:
     medians = column_medians(swept.X) if chosen["missing"] == "median" else None
     with photo_progress(console) as on_progress:
         new = read_new(args.new, swept.schema, medians, on_progress, **chosen)
-    shape = f"{counted(len(new.X), 'row')}, {counted(new.X.shape[1], 'feature')}"
+    shape = f"{counted(len(new.rows), 'row')}, {counted(new.X.shape[1], 'feature')}"
     console.print(plain(f"Read {new.source}: {shape}"), style="bold")
     for note in new.notes:
         console.print(plain(f"  {note}"))

@@ -12,7 +12,7 @@ from gpubench.data.labels import (
     label_vector,
     likely_labels,
 )
-from gpubench.data.matrix import as_matrix
+from gpubench.data.matrix import as_rows
 from gpubench.data.options import DataOptions, named
 from gpubench.data.phrases import listed, quoted
 from gpubench.data.suspects import is_id_name
@@ -92,9 +92,9 @@ def matrix_table(archive: Archive, source: str, options: DataOptions) -> tuple[T
     labels = archive.find(options.labels) if isinstance(options.labels, str) else None
     matrix = _choose_matrix(archive, source, options.matrix, labels)
     title = source if len(archive.arrays) == 1 else f"Array {quoted(matrix)} of {source}"
-    X = as_matrix(archive.get(matrix), title)
+    X = as_rows(archive.get(matrix), title)
     table = Table(list(archive.column_names.get(matrix) or [""] * X.shape[1]), X.T, is_matrix=True)
-    table.ids = archive.ids if archive.ids and len(archive.ids) == len(X) else None
+    table.ids = archive.ids if archive.ids and len(archive.ids) == X.shape[0] else None
     table.notes += archive.notes
     table.matrix = matrix
     if others := [name for name in archive.matrices() if name not in (matrix, labels)]:

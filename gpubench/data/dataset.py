@@ -14,6 +14,7 @@ from gpubench.data.phrases import counted
 from gpubench.data.roles import draft_of
 from gpubench.data.schema import Schema
 from gpubench.data.sources import OnProgress, is_path, read_source, source_name
+from gpubench.data.sparse import Rows, is_sparse, row_digests, rows_are_equal
 from gpubench.data.table import Table
 from gpubench.errors import InputError
 
@@ -22,7 +23,7 @@ from gpubench.errors import InputError
 class Dataset:
     """Finite features, with what is known about their rows and columns."""
 
-    X: np.ndarray  # (n, p) C-contiguous float64, never the caller's memory
+    X: Rows  # (n, p) C-contiguous float64, never the caller's memory; sparse only before --pca
     labels: np.ndarray | None  # (n,) positions in class_names, or -1 for a blank label
     class_names: tuple[str, ...]
     rows: np.ndarray  # (n,) each row's 0-based position among the input's data rows
@@ -53,7 +54,10 @@ class Dataset:
     def fingerprint(self) -> str:
         """Return a SHA-256 of the shape, the values and the labels, whatever file held them."""
         digest = hashlib.sha256(repr((self.X.shape, self.labels is None)).encode())
-        digest.update(np.ascontiguousarray(self.X, "<f8").data)
+        if is_sparse(self.X):
+            digest.update(b"".join(row_digests(self.X)))
+        else:
+            digest.update(np.ascontiguousarray(self.X, "<f8").data)
         if self.labels is not None:
             digest.update(np.ascontiguousarray(self.labels, "<i8").data)
         return digest.hexdigest()
@@ -64,6 +68,7 @@ def from_arrays(
     y: Any = None,
     *,
     precomputed: bool = False,
+    for_pca: bool = False,
     on_progress: OnProgress | None = None,
     **options: Any,
 ) -> Dataset:
@@ -82,7 +87,7 @@ def from_arrays(
     name = source_name(X)
     contents = read_source(X, name, chosen, precomputed, on_progress)
     as_is = isinstance(contents, Table) and contents.is_matrix
-    draft = draft_of(contents, name, chosen, precomputed, as_is)
+    draft = draft_of(contents, name, chosen, precomputed, as_is, for_pca)
     dataset = from_draft(draft, name, chosen.missing, precomputed)
     dataset = replace(dataset, schema=Schema.of(contents, draft, chosen))
     if is_path(X):
@@ -93,13 +98,13 @@ def from_arrays(
 def from_draft(draft: Draft, source: str, missing: str | None, precomputed: bool) -> Dataset:
     """Settle the gaps as `missing` says, and refuse data with nothing in it."""
     X, rows, gap_notes = settle_gaps(draft, source, missing, precomputed)
-    if len(X) < 2:
-        raise InputError(f"The data has {counted(len(X), 'row')}; at least 2 are needed.")
+    if len(rows) < 2:
+        raise InputError(f"The data has {counted(len(rows), 'row')}; at least 2 are needed.")
     if X.shape[1] == 0:
         raise InputError("The data has no feature column; at least 1 column of numbers is needed.")
-    if np.array_equal(X.min(axis=0), X.max(axis=0)):
+    if rows_are_equal(X):
         raise InputError(
-            f"All {len(X):,} rows are equal, so there is nothing to embed or cluster. "
+            f"All {len(rows):,} rows are equal, so there is nothing to embed or cluster. "
             "Give data in which at least one feature varies."
         )
     labels, class_names, table = draft.labels, draft.class_names, draft.table

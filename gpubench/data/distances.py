@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from gpubench.data.sparse import Rows, as_dense, stored
 from gpubench.data.table import Table
 from gpubench.errors import InputError
 
@@ -16,11 +17,13 @@ def in_row_order(table: Table, features: list[int], ids: tuple[str, ...] | None)
     return [place[name] for name in ids] if place.keys() == set(ids) else features
 
 
-def refuse_distances(numbers: np.ndarray, features: list[int], source: str) -> None:
+def refuse_distances(numbers: Rows, features: list[int], source: str) -> None:
     """Stop at distances, even beside a column of row numbers or of classes."""
     n = numbers.shape[1]
+    if 4 * stored(numbers).size < n * n:  # A sparse matrix, with too many zeros.
+        return
     for start in range(len(features) - n + 1) if _FEWEST_ROWS <= n >= len(features) - 2 else ():
-        if _are_distances(numbers[features[start : start + n]]):
+        if _are_distances(as_dense(numbers[features[start : start + n]])):
             raise InputError(
                 f"{source} holds distances: it is {n:,} x {n:,}, with zeros on its diagonal. "
                 "Add --metric precomputed, or --keep 1:-1 to use its columns as features."

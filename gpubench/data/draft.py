@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gpubench.data.sparse import Rows
 from gpubench.data.table import Table
 
 
@@ -13,7 +14,7 @@ class Draft:
 
     table: Table
     features: list[int]  # Their columns in the table.
-    X: np.ndarray  # (n, p) float64 that we own; a gap or a stray word is NaN
+    X: Rows  # (n, p) float64 that we own; a gap or a stray word is NaN
     labels: np.ndarray | None  # (n,) positions in class_names, or -1
     class_names: tuple[str, ...]
     groups: np.ndarray | None

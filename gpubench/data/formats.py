@@ -31,6 +31,7 @@ _FORMATS = {
 }
 _TEXT_READERS = ("weka", "libsvm", "matrix_market", "delimited")
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_CHUNK = 1 << 20
 _PICKLES = (".pkl", ".pickle", ".joblib", ".pt", ".pth")
 _OPENERS = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _EXTRA_OF_LIBRARY = {"anndata": "h5ad", "pymatreader": "mat73"}
@@ -93,6 +94,17 @@ def read_lines(path: Path, options: DataOptions) -> IO[str]:
         )
     encoding = "utf-8-sig" if match.encoding == "utf_8" else match.encoding
     return io.TextIOWrapper(io.BytesIO(stored), encoding)
+
+
+def read_utf8(path: Path, options: DataOptions) -> IO[bytes]:
+    """For a library that parses bytes. They end with a line break, and hold no NUL."""
+    stream = io.BytesIO()
+    with read_lines(path, options) as file:
+        while text := file.read(_CHUNK):
+            stream.write(text.encode())
+    stream.write(b"\n")
+    stream.seek(0)
+    return stream
 
 
 def visible_files(folder: Path) -> Iterator[Path]:

@@ -6,28 +6,29 @@ import numpy as np
 
 from gpubench.data.draft import Draft
 from gpubench.data.phrases import counted, listed, quoted
+from gpubench.data.sparse import Rows, as_sparse, is_sparse, line, stored, with_values
 from gpubench.errors import InputError
 
 
 def settle_gaps(
     draft: Draft, source: str, missing: str | None, precomputed: bool
-) -> tuple[np.ndarray, np.ndarray, list[str]]:
+) -> tuple[Rows, np.ndarray, list[str]]:
     """Return finite features, the input position of each of their rows, and what was done."""
-    X, rows, table = draft.X, np.arange(len(draft.X)), draft.table
-    if np.isfinite(X).all():
-        return X, rows, []
-    gaps = ~np.isfinite(X)
+    X, table, n = draft.X, draft.table, draft.X.shape[0]
+    if np.isfinite(stored(X)).all():
+        return X, np.arange(n), []
+    gaps = _gaps(X)
     if precomputed:
         raise InputError(
             f"{_describe(draft, gaps, source)} Give every distance: with --metric precomputed, "
             "--missing can neither drop a row nor fill a gap."
         )
-    spoilt = gaps.any(axis=1)
+    spoilt = gaps.sum(axis=1) > 0
     loss = _loss(spoilt)
-    features = np.flatnonzero(gaps.any(axis=0)).tolist()
+    features = np.flatnonzero(gaps.sum(axis=0)).tolist()
     titles = table.titles(draft.features[feature] for feature in features)
-    if empty := [draft.features[feature] for feature in np.flatnonzero(gaps.all(axis=0))]:
-        cells = filter(None, (table.cell(row, empty[0]) for row in range(len(X))))
+    if empty := [draft.features[feature] for feature in np.flatnonzero(gaps.sum(axis=0) == n)]:
+        cells = filter(None, (table.cell(row, empty[0]) for row in range(n)))
         example = next((f", only cells like {quoted(cell)}" for cell in cells), "")
         raise InputError(
             f"Column {table.titles(empty[:1])} of {source} holds no plain, finite number{example}. "
@@ -40,7 +41,7 @@ def settle_gaps(
             f"or --ignore {'column' if len(features) == 1 else 'columns'} {titles}."
         )
     if missing == "drop":
-        if len(X) - spoilt.sum() < 2:
+        if n - spoilt.sum() < 2:
             raise InputError(
                 f"--missing drop would lose {loss}. "
                 f"Use --missing median, or --ignore the columns with gaps: {titles}."
@@ -51,50 +52,57 @@ def settle_gaps(
 
 def settle_new_gaps(
     draft: Draft, source: str, medians: np.ndarray | None, drop: bool
-) -> tuple[np.ndarray, np.ndarray, list[str]]:
+) -> tuple[Rows, np.ndarray, list[str]]:
     """The same for new rows, whose gaps are filled with the `medians` of the swept ones."""
-    gaps = ~np.isfinite(draft.X)
-    if not gaps.any():
-        return draft.X, np.arange(len(gaps)), []
+    gaps = _gaps(draft.X)
+    if not (spoilt := gaps.sum(axis=1) > 0).any():
+        return draft.X, np.arange(len(spoilt)), []
     if medians is not None:
-        return _filled(draft, gaps, medians[gaps.any(axis=0)])
-    if drop and not gaps.any(axis=1).all():
-        return _dropped(draft.X, gaps.any(axis=1))
+        return _filled(draft, gaps, medians[gaps.sum(axis=0) > 0])
+    if drop and not spoilt.all():
+        return _dropped(draft.X, spoilt)
     raise InputError(
         f"{_describe(draft, gaps, source)} Correct it, leave out the rows that have gaps, or fill "
         "them with the sweep's medians by --missing median."
     )
 
 
-def column_medians(X: np.ndarray) -> np.ndarray:
+def column_medians(X: Rows) -> np.ndarray:
     """Of the finite values. Filling the gaps with a median leaves it as it was."""
-    return np.array([2 * np.median(one[np.isfinite(one)] / 2) for one in X.T])  # no sum overflows
+    medians, columns = np.zeros(X.shape[1]), X.T.tocsr() if is_sparse(X) else X.T
+    for at in np.flatnonzero(2 * (X != 0).sum(axis=0) >= X.shape[0]):  # The others' is 0.
+        values = line(columns, at)
+        medians[at] = 2 * np.median(values[np.isfinite(values)] / 2)  # A sum could overflow.
+    return medians
 
 
-def _dropped(X: np.ndarray, spoilt: np.ndarray) -> tuple[np.ndarray, np.ndarray, list[str]]:
+def _gaps(X: Rows) -> Rows:
+    return with_values(X, ~np.isfinite(stored(X)))
+
+
+def _dropped(X: Rows, spoilt: np.ndarray) -> tuple[Rows, np.ndarray, list[str]]:
     dropped = listed(str(row + 1) for row in np.flatnonzero(spoilt))
     note = f"Dropped {_loss(spoilt)} for a missing value (counting from 1: {dropped})."
-    return X[~spoilt], np.flatnonzero(~spoilt), [note]
+    return X[np.flatnonzero(~spoilt)], np.flatnonzero(~spoilt), [note]
 
 
-def _filled(
-    draft: Draft, gaps: np.ndarray, medians: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, list[str]]:
+def _filled(draft: Draft, gaps: Rows, medians: np.ndarray) -> tuple[Rows, np.ndarray, list[str]]:
     """`medians` are those of the columns that have gaps."""
-    features = np.flatnonzero(gaps.any(axis=0))
-    for feature, median in zip(features, medians, strict=True):
-        draft.X[gaps[:, feature], feature] = median
-    filled = f"{counted(int(gaps.sum()), 'missing value')} in {_loss(gaps.any(axis=1))}"
+    X, holes = draft.X, stored(gaps)
+    features, places = np.unique(gaps.nonzero()[1], return_inverse=True)
+    stored(X)[holes] = medians[places]
+    filled = f"{counted(len(places), 'missing value')} in {_loss(gaps.sum(axis=1) > 0)}"
     titles = draft.table.titles(draft.features[feature] for feature in features)
-    return draft.X, np.arange(len(gaps)), [f"Filled {filled} with the median of column {titles}."]
+    note = f"Filled {filled} with the median of column {titles}."
+    return as_sparse(X) if is_sparse(X) else X, np.arange(X.shape[0]), [note]
 
 
 def _loss(spoilt: Any) -> str:
     return f"{spoilt.sum():,} of {len(spoilt):,} rows"
 
 
-def _describe(draft: Draft, gaps: np.ndarray, source: str) -> str:
-    row, feature = divmod(int(gaps.argmax()), gaps.shape[1])
+def _describe(draft: Draft, gaps: Rows, source: str) -> str:
+    row, feature = (int(found[0]) for found in gaps.nonzero())
     table, at = draft.table, draft.features[feature]
     text = table.cell(row, at)
     if table.is_matrix:

@@ -81,13 +81,13 @@ def keys_of(table: Table, known: Set[int], shared: set[str], distinct: Set[int])
         declared = at in known or (not table.is_matrix and is_id_name(name))
         if not (declared or at in likely or name.lower() in shared or is_word(first)):
             continue
-        head = class_names_of(table.columns[at][:_FIRST_ROWS])
+        head = class_names_of(table.column(at)[:_FIRST_ROWS])
         words = any(map(is_word, head))
         named = not table.is_matrix and is_id_name(name, distinct=False) and not is_index_name(name)
         if not (words or named or all(cell.isdigit() for cell in head if cell)):
             continue
         title = "" if has_header and is_index_name(name) else name.lower() or f"column {at + 1}"
-        key = Key(title, class_names_of(table.columns[at]), column=at)
+        key = Key(title, class_names_of(table.column(at)), column=at)
         key.is_sure = not title or (
             key.mostly_distinct and (declared or (words and not _DATE.match(first)))
         )

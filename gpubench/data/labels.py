@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from gpubench.data.matrix import is_sparse, on_host
+from gpubench.data.matrix import on_host
 from gpubench.data.options import DataOptions
 from gpubench.data.phrases import counted, listed, quoted
+from gpubench.data.sparse import is_sparse
 from gpubench.errors import InputError
 
 # In order of preference, and in lower case.

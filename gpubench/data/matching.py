@@ -21,6 +21,7 @@ from gpubench.data.phrases import counted, listed, quoted
 from gpubench.data.roles import names_in
 from gpubench.data.schema import Schema
 from gpubench.data.sources import OnProgress, is_path, open_source, source_name
+from gpubench.data.sparse import turned
 from gpubench.data.suspects import is_id_name
 from gpubench.data.table import Table
 from gpubench.data.text_rows import Grid
@@ -98,7 +99,7 @@ def _draft(
     else:
         raise errors[0]
     numbers, _, notes = read_numbers(table, features, options.decimal, known=True)
-    X = np.ascontiguousarray(numbers[features].T)
+    X = turned(numbers, features)
     ids = _ids(table, features, schema, given)
     return Draft(table, features, X, None, (), None, ids, [*table.notes, *notes], set())
 
@@ -179,7 +180,7 @@ def _ids(
     if given.id is not None:
         if given.id == "none":
             return None
-        return names_in(table.columns[find_column(str(given.id), table.names, "--id")])
+        return names_in(table.column(find_column(str(given.id), table.names, "--id")))
     spare = sorted(set(range(len(table.names))).difference(features))
     known = schema.columns or [""] * schema.width
     if schema.id_column is not None:
@@ -190,7 +191,7 @@ def _ids(
         title = table.names[at]
         is_new_text = at == 0 and is_word(table.cell(0, at)) and not (title and title in known)
         if is_new_text or is_id_name(title):
-            names = names_in(table.columns[at])
+            names = names_in(table.column(at))
             if len(set(names) - {""}) == table.height and row_names(names):
                 return names
     return table.ids

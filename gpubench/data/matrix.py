@@ -5,13 +5,12 @@ from typing import Any
 import numpy as np
 
 from gpubench.data.phrases import quoted
+from gpubench.data.sparse import Rows, as_dense, as_sparse, is_sparse
 from gpubench.errors import InputError
 from gpubench.memory import format_bytes, free_host_bytes
 
-
-def is_sparse(values: Any) -> bool:
-    # Not scipy.sparse.issparse: its import would slow the start of every run.
-    return hasattr(values, "toarray") and hasattr(values, "nnz")
+# Of the data as dense float64, at the peak of a sweep.
+_SWEEP_COPIES, _PCA_COPIES = 6, 3
 
 
 def is_on_gpu(values: Any) -> bool:
@@ -26,6 +25,13 @@ def on_host(values: Any) -> Any:
 
 def as_matrix(values: Any, name: str) -> np.ndarray:
     """Return a fresh C-contiguous float64 copy of a 2-D array. Masked values become NaN."""
+    if is_sparse(X := as_rows(values, name)):
+        _refuse_too_large(X, name)
+    return as_dense(X)
+
+
+def as_rows(values: Any, name: str) -> Rows:
+    """The same, but a sparse array stays sparse."""
     values = on_host(values)
     try:
         array: Any = values if is_sparse(values) else np.asarray(values)
@@ -41,9 +47,9 @@ def as_matrix(values: Any, name: str) -> np.ndarray:
         )
     if array.dtype.kind not in "biufO":
         raise InputError(f"{name} holds {array.dtype} values. Give an array of real numbers.")
-    _refuse_too_large(array.shape, name)
     if is_sparse(array):
-        return np.ascontiguousarray(array.astype(np.float64).toarray())
+        return as_sparse(array)
+    _refuse_too_large(array, name)
     if array.dtype.kind == "O":
         _refuse_objects(array, name)
     with np.errstate(over="ignore"):  # A long double that overflows is refused later, as infinite.
@@ -51,6 +57,21 @@ def as_matrix(values: Any, name: str) -> np.ndarray:
     if hasattr(values, "filled"):
         X[np.ma.getmaskarray(values)] = np.nan
     return X
+
+
+def for_sweep(X: Rows, name: str, for_pca: bool) -> Rows:
+    """Return X dense unless --pca is to reduce it, or refuse it if the sweep could not hold it."""
+    if for_pca and is_sparse(X):
+        return X
+    copies, each, free = _PCA_COPIES if for_pca else _SWEEP_COPIES, _bytes(X), free_host_bytes()
+    if (copies - (not is_sparse(X))) * each > free:
+        remedy = "Use" if for_pca else "Add --pca 50, which also keeps sparse data sparse, or use"
+        raise InputError(
+            f"A sweep holds {copies} dense copies of {name} ({X.shape[0]:,} x {X.shape[1]:,}). "
+            f"Each needs {format_bytes(each)}, but {format_bytes(free)} of memory is free. "
+            f"{remedy} fewer rows or columns."
+        )
+    return as_dense(X)
 
 
 def _refuse_shape(shape: tuple[int, ...], name: str) -> None:
@@ -63,13 +84,16 @@ def _refuse_shape(shape: tuple[int, ...], name: str) -> None:
         )
 
 
-def _refuse_too_large(shape: tuple[int, ...], name: str) -> None:
-    needed, free = 8 * int(shape[0]) * int(shape[1]), free_host_bytes()
-    if needed > free:
+def _bytes(X: Rows) -> int:
+    return 8 * int(X.shape[0]) * int(X.shape[1])
+
+
+def _refuse_too_large(X: Rows, name: str) -> None:
+    if (needed := _bytes(X)) > (free := free_host_bytes()):
         raise InputError(
-            f"A dense float64 copy of {name} ({shape[0]:,} x {shape[1]:,}) needs "
-            f"{format_bytes(needed)}, but {format_bytes(free)} of memory is free. "
-            "Use fewer rows, or reduce the columns first, for example with a truncated SVD."
+            f"A dense float64 copy of {name} ({X.shape[0]:,} x {X.shape[1]:,}) needs "
+            f"{format_bytes(needed)}, but {format_bytes(free)} of memory is free. Use fewer rows "
+            "or columns. If most values are 0, a sweep with --pca takes it as a sparse matrix."
         )
 
 

@@ -12,10 +12,12 @@ from gpubench.data.draft import Draft
 from gpubench.data.frames import row_names
 from gpubench.data.join import Annotation, Key, join, keys_of, lost_its_index
 from gpubench.data.labels import class_names_of, could_be_classes, encode_groups, encode_labels
+from gpubench.data.matrix import for_sweep
 from gpubench.data.numerals import is_gap, read_numbers
 from gpubench.data.options import DataOptions, find_columns
 from gpubench.data.phrases import listed, quoted
 from gpubench.data.places import Place, from_array, label_columns, locate
+from gpubench.data.sparse import turned
 from gpubench.data.table import Table
 from gpubench.errors import InputError
 
@@ -23,7 +25,12 @@ _ID_KINDS = ("a row index", "an id")
 
 
 def draft_of(
-    contents: Archive | Table, source: str, options: DataOptions, precomputed: bool, as_is: bool
+    contents: Archive | Table,
+    source: str,
+    options: DataOptions,
+    precomputed: bool,
+    as_is: bool,
+    for_pca: bool,
 ) -> Draft:
     """With `as_is`, as for an array that a program built, a suspect column is only pointed out."""
     if isinstance(contents, Table):
@@ -42,6 +49,8 @@ def draft_of(
     if turn is None and table.height != count == len(table.names):
         table, options = transpose.transposed(table, options)
         table.notes.append(f"Transposed the matrix: its {count:,} columns fit the labels.")
+    if table.is_matrix:
+        table.columns = for_sweep(table.columns.T, source, for_pca).T
     return _Columns(table, archive, source, options, precomputed, as_is).draft(labels)
 
 
@@ -107,8 +116,7 @@ class _Columns:
             )
         if options.labels is None and labels is None:
             self._offer_labels()
-        whole = self.features == list(range(len(numbers)))
-        X = np.ascontiguousarray((numbers if whole else numbers[self.features]).T)
+        X = turned(numbers, self.features)
         group_codes = None if members is None else encode_groups(members)
         notes = [*dict.fromkeys(self.notes), *number_notes, *label_notes]
         return Draft(
@@ -160,7 +168,7 @@ class _Columns:
         return [
             at
             for at in np.compress(blank, self.features).tolist()
-            if all(map(is_gap, class_names_of(table.columns[at])))
+            if all(map(is_gap, class_names_of(table.column(at))))
         ]
 
     def _leave_out_ids(self, numbers: np.ndarray) -> None:
@@ -176,13 +184,13 @@ class _Columns:
     def _given_names(self, place: Place) -> tuple[str, ...] | None:
         if isinstance(place, Annotation):
             return names_in(join([], place, self.table)[0])
-        return None if place is None else names_in(self.table.columns[place])
+        return None if place is None else names_in(self.table.column(place))
 
     def _row_names(self) -> tuple[str, ...] | None:
         """Take the index, or else the first column left out that has a name for every row."""
         table = self.table
         for at in [] if table.ids else self._left_out_as("text", *_ID_KINDS):
-            names = names_in(table.columns[at])
+            names = names_in(table.column(at))
             if len(set(names) - {""}) == table.height and row_names(names):
                 self.notes.append(f"Column {table.titles([at])} names the rows.")
                 return names
@@ -196,7 +204,7 @@ class _Columns:
         if not isinstance(place, Annotation):
             if place is not None and what == "groups":
                 self.notes.append(f"The groups are column {table.titles([place])}.")
-            return None if place is None else table.columns[place]
+            return None if place is None else table.column(place)
         if self.options.id is not None and names:
             own = [replace(Key.of_index(names), name=str(self.options.id).lower(), is_given=True)]
         elif self.options.id is None and place.keys:
@@ -260,7 +268,7 @@ class _Columns:
     def _offer_labels(self) -> None:
         table = self.table
         text = self._left_out_as("text")
-        choices = [table.titles([at]) for at in text if could_be_classes(table.columns[at])]
+        choices = [table.titles([at]) for at in text if could_be_classes(table.column(at))]
         if choices := choices + self.archive.label_choices(table.height):
             self.notes.append(f"No labels were chosen; --labels can name {listed(choices, 12)}.")
         elif self.options.transpose is None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gpubench.data.phrases import counted, listed, quoted
+from gpubench.data.sparse import Rows, by_row, is_sparse, rows_are_equal, stored, with_values
 from gpubench.errors import InputError
 
 # A column whose whole range is this many float64 steps of its size holds only rounding.
@@ -18,35 +19,43 @@ class Scaling:
     "standard" gives each column mean 0 and variance 1, and makes a constant column 0.
     "unit" gives each row length 1, and leaves a row of zeros as it is.
     "log" brings each row's total to the median total, and then takes log(1 + x).
+
+    Sparse rows stay sparse, so "standard" leaves their centring to --pca.
     """
 
     name: str
-    columns: "_Moments | None" = None
+    columns: "_Moments | _SparseSpread | None" = None
     total: float = 0.0
 
     @classmethod
-    def fit(cls, X: np.ndarray, name: str) -> "Scaling":
+    def fit(cls, X: Rows, name: str) -> "Scaling":
         if name == "standard":
-            return cls(name, columns=_Moments.of(X))
+            return cls(name, columns=(_SparseSpread if is_sparse(X) else _Moments).of(X))
         if name == "log":
             return cls(name, total=float(np.median(X.sum(axis=1))))
         if name not in ("none", "unit"):
             raise InputError(f"--scale is {quoted(name)}; choose none, standard, unit or log.")
         return cls(name)
 
-    def __call__(self, X: np.ndarray, places: np.ndarray | None = None) -> np.ndarray:
+    def __call__(self, X: Rows, places: np.ndarray | None = None) -> Rows:
         """Return X itself for "none", or else a float64 copy. Errors number rows by `places`."""
         if self.columns:
             return self.columns.standardised(X)
+        if self.name == "unit" and is_sparse(X):
+            rows = with_values(X, np.ldexp(X.data, -exponent_of(X)))
+            rows.data /= by_row(X, np.sqrt(with_values(X, rows.data**2).sum(axis=1)))
+            return rows
         if self.name == "unit":
             rows = np.ldexp(X, -_exponents(X, axis=1)[:, None], order="C", dtype=np.float64)
             length = np.sqrt(np.einsum("ij,ij->i", rows, rows))[:, None]
             return np.divide(rows, length, out=rows, where=length > 0)
         if self.name == "log":
             totals = X.sum(axis=1)
-            _refuse_other_than_counts(X, totals, np.arange(len(X)) if places is None else places)
-            rows = X * (self.total / totals)[:, None]
-            return np.log1p(rows, out=rows)
+            _refuse_other_than_counts(
+                X, totals, np.arange(len(totals)) if places is None else places
+            )
+            values = stored(X) * by_row(X, self.total / totals)
+            return with_values(X, np.log1p(values, out=values))
         return X
 
 
@@ -54,7 +63,17 @@ def rescale(X: np.ndarray, scale: str) -> np.ndarray:
     return Scaling.fit(X, scale)(X)
 
 
-def _refuse_other_than_counts(X: np.ndarray, totals: np.ndarray, places: np.ndarray) -> None:
+def refuse_equal_rows(X: Rows, scale: str | None) -> None:
+    if rows_are_equal(X):
+        raise InputError(f"All rows are equal after --scale {scale}; choose another scale.")
+
+
+def exponent_of(X: Rows) -> int:
+    """Of the largest value: see `_exponents`."""
+    return int(np.frexp(max(stored(X).max(initial=0), -stored(X).min(initial=0)))[1])
+
+
+def _refuse_other_than_counts(X: Rows, totals: np.ndarray, places: np.ndarray) -> None:
     if X.min() < 0:
         row, column = divmod(int(X.argmin()), X.shape[1])
         raise InputError(
@@ -62,7 +81,7 @@ def _refuse_other_than_counts(X: np.ndarray, totals: np.ndarray, places: np.ndar
             f"from 1) is {X[row, column]:g}. Negative values suggest that the data is scaled "
             "already. Give the raw counts, or sweep with another --scale."
         )
-    if len(empty := places[totals == 0]):
+    if len(empty := np.sort(places[totals == 0])):
         raise InputError(
             f"--scale log divides each row by its total, and that is 0 in "
             f"{counted(len(empty), 'row')} (counting from 1: "
@@ -100,3 +119,21 @@ class _Moments:
         columns -= self.mean
         columns[:, self.spread == 0] = 0
         return np.divide(columns, self.spread, out=columns, where=self.spread > 0)
+
+
+@dataclass(frozen=True, eq=False)
+class _SparseSpread:
+    spread: np.ndarray  # infinite for a constant column
+
+    @classmethod
+    def of(cls, X: Rows) -> "_SparseSpread":
+        from sklearn.utils.sparsefuncs import mean_variance_axis
+
+        exponent = exponent_of(X)
+        high, low = (extreme(axis=0).toarray().ravel() for extreme in (X.max, X.min))
+        _, variance = mean_variance_axis(with_values(X, np.ldexp(X.data, -exponent)), axis=0)
+        varies = (high - low > _ROUNDING_STEPS * np.spacing(np.abs(high))) & (variance > 0)
+        return cls(np.where(varies, np.ldexp(np.sqrt(variance), exponent), np.inf))
+
+    def standardised(self, X: Rows) -> Rows:
+        return with_values(X, X.data / self.spread[X.indices])

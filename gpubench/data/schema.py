@@ -44,7 +44,7 @@ class Schema:
             len(table.names),
             list(table.names) if any(table.names) else None,
             [[int(run[0]), int(run[-1]) + 1] for run in runs],
-            next((at for at in others if names_in(table.columns[at]) == draft.ids), None),
+            next((at for at in others if names_in(table.column(at)) == draft.ids), None),
             table.matrix,
             contents.first_index if isinstance(contents, Archive) else None,
             table.transposed,

@@ -10,7 +10,7 @@ from gpubench.data.formats import read_file, reader_of_folder
 from gpubench.data.frames import from_frame
 from gpubench.data.labels import named_labels
 from gpubench.data.layout import tabulate
-from gpubench.data.matrix import as_matrix
+from gpubench.data.matrix import as_rows
 from gpubench.data.options import DataOptions
 from gpubench.data.phrases import quoted
 from gpubench.data.table import Table
@@ -41,7 +41,7 @@ def open_source(
         return from_anndata(data)
     if hasattr(data, "columns") and hasattr(data, "iloc"):
         return from_frame(data.to_pandas() if hasattr(data, "to_pandas") else data, name)  # cuDF
-    X = as_matrix(data, name)
+    X = as_rows(data, name)
     return Table([""] * X.shape[1], X.T, is_matrix=True)
 
 

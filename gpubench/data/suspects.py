@@ -9,6 +9,7 @@ import re
 
 import numpy as np
 
+from gpubench.data.sparse import Rows, as_dense, line, part
 from gpubench.data.table import Table
 
 # What pandas, R, Spark and Dask call an index that they saved or read back.
@@ -27,6 +28,7 @@ _TIME_WORD = re.compile(r"\b(date|time|day|datum|fecha|ts|epoch|at|on|created|up
 _NAME_HINT = re.compile(r"[#]|[a-z]{2}", re.I)
 
 _FIRST_ROWS = 64
+_BLOCK = 512  # Rows of a sparse matrix that are dense at a time.
 _LONGEST_ID = 1e25  # Any float is whole if it is large enough.
 _FEWEST_ROWS = 10  # Fewer may count up by chance.
 _FEWEST_STEPS = 4
@@ -45,7 +47,7 @@ def is_id_name(name: str, distinct: bool = True) -> bool:
     return bool((name and is_index_name(name)) or (words and fits))
 
 
-def by_name(table: Table, numbers: np.ndarray, features: list[int]) -> dict[int, str]:
+def by_name(table: Table, numbers: Rows, features: list[int]) -> dict[int, str]:
     """Return the kind of each column that is named like an id or a date, and looks like one."""
     found = {}
     for at in features if any(table.names) and not table.is_matrix else ():
@@ -74,7 +76,7 @@ def by_name(table: Table, numbers: np.ndarray, features: list[int]) -> dict[int,
     return found
 
 
-def by_value(numbers: np.ndarray, features: list[int]) -> tuple[dict[int, str], dict[int, str]]:
+def by_value(numbers: Rows, features: list[int]) -> tuple[dict[int, str], dict[int, str]]:
     """Return the kinds of the columns that surely are no measurements, and of those in doubt.
 
     Measurements collide: n whole numbers from a range of r are all different only with the
@@ -84,72 +86,71 @@ def by_value(numbers: np.ndarray, features: list[int]) -> tuple[dict[int, str], 
     sure: dict[int, str] = {}
     doubtful: dict[int, str] = {}
     for at in distinct_whole(numbers, features):
-        span = float(numbers[at].max()) - float(numbers[at].min()) + 1
+        values = line(numbers, at)
+        span = float(values.max()) - float(values.min()) + 1
         if span < n * n:
             log_chance = math.lgamma(span + 1) - math.lgamma(span - n + 1) - n * math.log(span)
             chance = math.exp(log_chance) * len(features)
-            if _counts_rows(numbers[at]) or (span <= 1.5 * n and chance < 1e-4):
+            if _counts_rows(values) or (span <= 1.5 * n and chance < 1e-4):
                 sure[at] = "a row index"
             elif chance < 1e-6:
                 doubtful[at] = "an id"
-        if at == features[0] and at not in sure and _alone_rises(numbers[features[:2]]):
+        if at == features[0] and at not in sure and _alone_rises(as_dense(numbers[features[:2]])):
             doubtful[at] = "a row index"  # Of a table that was filtered.
-    for at in np.compress(numbers[features, 0] > 19e6, features).tolist() if n >= 5 else ():
-        if _is_calendar(numbers[at]):
+    for at in _starting_above(19e6, numbers, features) if n >= 5 else ():
+        if _is_calendar(values := line(numbers, at)):
             sure[at] = "a date"
-        elif _is_unix(numbers[at]) and at not in sure:
+        elif _is_unix(values) and at not in sure:
             doubtful[at] = "a date"
     if 2 * len(sure | doubtful) <= len(features):
         return sure, doubtful
     # What holds for most columns is the nature of the data, as in a table of ranks.
-    counters = {at: sure[at] for at in sure if _counts_rows(numbers[at])}
+    counters = {at: sure[at] for at in sure if _counts_rows(line(numbers, at))}
     return counters if len(counters) < len(features) else {}, {}
 
 
-def like_ids_or_dates(numbers: np.ndarray, features: list[int]) -> list[int]:
+def like_ids_or_dates(numbers: Rows, features: list[int]) -> list[int]:
     """Return the columns that may be ids or dates, but are as likely to be measurements."""
     odd = distinct_whole(numbers, features)
     others = np.setdiff1d(features, odd)
     if odd and len(odd) <= len(others):
         with np.errstate(all="ignore"):
-            spreads = np.ptp(numbers[:, :_FIRST_ROWS], axis=1)
+            spreads = np.ptp(as_dense(numbers[:, :_FIRST_ROWS]), axis=1)
             large = spreads > 30 * np.fmax.reduce(spreads[others])
-        odd = [at for at in odd if large[at] or np.all(numbers[at, 1:] > numbers[at, :-1])]
+        odd = [at for at in odd if large[at] or _rises(line(numbers, at))]
     else:
         odd = []
-    days = np.compress(numbers[features, 0] > _SPREADSHEET_DAYS[0], features).tolist()
+    days = _starting_above(_SPREADSHEET_DAYS[0], numbers, features)
     if len(days) <= 2 < len(features):
-        odd += [at for at in days if _within(numbers[at], _SPREADSHEET_DAYS)]
+        odd += [at for at in days if _within(line(numbers, at), _SPREADSHEET_DAYS)]
     return odd
 
 
-def like_counters(table: Table, numbers: np.ndarray, features: list[int]) -> list[int]:
+def like_counters(table: Table, numbers: Rows, features: list[int]) -> list[int]:
     """Return the columns that only ever rise, and by equal steps, as times and batches do."""
-    rising = np.array(features, dtype=np.intp)
+    ends = part(numbers, features, [0, numbers.shape[1] // 2, numbers.shape[1] - 1])
+    rising = np.compress((ends[:, 1:] > ends[:, :-1]).all(axis=1), features)
     with np.errstate(all="ignore"):
-        for rows in 8, _FIRST_ROWS, None:
-            steps = np.diff(numbers[rising, :rows])
-            rising = rising[(steps >= 0).all(axis=1)]
-        steps = np.diff(numbers[rising])
+        for rows in _FIRST_ROWS, None:
+            rising = rising[(np.diff(part(numbers, rising, slice(rows))) >= 0).all(axis=1)]
+        steps = np.diff(part(numbers, rising, slice(None)))
         taken = np.isclose(steps, steps.max(axis=1, keepdims=True, initial=0), atol=0) & (steps > 0)
     even = (taken == (steps > 0)).all(axis=1) & (taken.sum(axis=1) >= _FEWEST_STEPS)
     found = rising[even].tolist() if 2 * even.sum() < len(features) else []
     return found + [at for at in features if table.names[at].lower() == "year"]
 
 
-def distinct_whole(numbers: np.ndarray, features: list[int]) -> list[int]:
+def distinct_whole(numbers: Rows, features: list[int]) -> list[int]:
     """Return the columns that hold a different whole number in every row."""
     columns = np.array(features if numbers.shape[1] >= _FEWEST_ROWS else [], dtype=np.intp)
-    for rows in 1, _FIRST_ROWS, None:
-        values = np.sort(numbers[columns, :rows])
+    for rows in 2, 8, _FIRST_ROWS, None:
+        values = np.sort(part(numbers, columns, slice(rows)))
         whole = (values == np.round(values)) & np.isfinite(values)
         columns = columns[whole.all(axis=1) & (values[:, 1:] > values[:, :-1]).all(axis=1)]
     return columns.tolist()
 
 
-def set_by_labels(
-    numbers: np.ndarray, features: list[int], labels: np.ndarray
-) -> tuple[list[int], bool]:
+def set_by_labels(numbers: Rows, features: list[int], labels: np.ndarray) -> tuple[list[int], bool]:
     """Return the columns that vary only between classes, and whether they copy the labels.
 
     They do if a few of them tell every class apart, as a code or a set of dummies does.
@@ -159,12 +160,15 @@ def set_by_labels(
     if len(rows) - len(first) < 2 * math.log2(len(features) + 1) + 4:
         return [], False  # With so few rows, a column may fit by chance.
     columns, models = np.array(features, dtype=np.intp), rows[first]
+    codes = numbers[:, models][columns]
+    columns = columns[(codes[:, 1:] != codes[:, :-1]).sum(axis=1) > 0]
     order = np.random.default_rng(0).permutation(len(rows))
-    for part in np.split(order, [8, _FIRST_ROWS, 8 * _FIRST_ROWS]):
-        own, model = (numbers[np.ix_(columns, at)] for at in (rows[part], models[classes[part]]))
+    for some in np.split(order, [8, _FIRST_ROWS, *range(_BLOCK, len(rows), _BLOCK)]):
+        if not len(columns):
+            return [], False
+        own, model = (part(numbers, columns, at) for at in (rows[some], models[classes[some]]))
         columns = columns[(own == model).all(axis=1)]
-    codes = numbers[np.ix_(columns, models)]
-    columns = columns[(codes != codes[:, :1]).any(axis=1)]
+    codes = part(numbers, columns, models)
     few = 0 < len(columns) < min(len(features), 2 * len(models) + 1)
     return columns.tolist(), few and len(set(map(tuple, codes.T.tolist()))) == len(models)
 
@@ -178,7 +182,15 @@ def _counts_rows(values: np.ndarray) -> bool:
 
 
 def _alone_rises(pair: np.ndarray) -> bool:
-    return (pair[:, 1:] >= pair[:, :-1]).all(axis=1).tolist() == [True, False]
+    return [*map(_rises, pair)] == [True, False]
+
+
+def _rises(values: np.ndarray) -> bool:
+    return bool(np.all(values[1:] >= values[:-1]))
+
+
+def _starting_above(least: float, numbers: Rows, features: list[int]) -> list[int]:
+    return np.compress(part(numbers, features, [0])[:, 0] > least, features).tolist()
 
 
 def _within(values: np.ndarray, span: tuple[float, float]) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from gpubench.data.phrases import column_title, listed
+from gpubench.data.sparse import line
 
 TEXT = np.dtypes.StringDType()  # A third of the memory of Python strings.
 
@@ -14,8 +15,8 @@ TEXT = np.dtypes.StringDType()  # A third of the memory of Python strings.
 @dataclass
 class Table:
     names: list[str]  # Empty for a column that has none.
-    # A list of columns, or a (p, n) array. Each holds numbers with NaN for a gap, or stripped
-    # TEXT with "" for one.
+    # A list of columns, or a (p, n) array, which may be sparse. Each holds numbers with NaN for a
+    # gap, or stripped TEXT with "" for one.
     columns: Any
     ids: tuple[str, ...] | None = None  # Row names that are no column, such as a pandas index.
     categories: set[int] = field(default_factory=set)  # The file says that they are no quantities.
@@ -32,8 +33,11 @@ class Table:
     def height(self) -> int:
         return self.columns.shape[1] if self.is_matrix else len(self.columns[0])
 
+    def column(self, at: int) -> np.ndarray:
+        return line(self.columns, at)
+
     def cell(self, row: int, at: int) -> str:
-        value = self.columns[at][row]
+        value = self.column(at)[row]
         return value if isinstance(value, str) else "" if np.isnan(value) else str(value)
 
     def titles(self, positions: Iterable[int], most: int = 12) -> str:

@@ -144,7 +144,7 @@ def write_atomically(file: Path, content: bytes | str) -> None:
 def _differences(stored: dict[str, Any], identity: dict[str, Any]) -> list[str]:
     current = json.loads(json.dumps(identity))
     keys = [key for key in current if stored.get(key, current[key]) != current[key]]
-    if "scale" in keys and "data" in keys:  # which is compared after scaling
+    if {"scale", "pca"} & {*keys} and "data" in keys:  # whose fingerprint depends on them
         keys.remove("data")
     return [
         f"{key} ({stored[key]} there, {current[key]} here)"

@@ -180,6 +180,8 @@ class Experiment:
         ks = {cell.k for cell in every[0] if cell.k and cell.components}  # of our graphs
         return {
             **provenance.header(command, argv, job.dataset, job.plan, job.fingerprint),
+            **({"p": job.pca["features"]} if job.pca else {}),
+            "pca": job.pca,
             "groups": self.runner.kinship.entry(),
             "neighbors": recall_entry(self.runner.work, ks or [min(NEIGHBORS, job.size - 1)]),
             "settings": job.plan.options(every[0]),

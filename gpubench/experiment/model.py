@@ -1,7 +1,5 @@
 """A sweep's pick as a scikit-learn estimator. docs/model.md describes it."""
 
-import hashlib
-from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +8,8 @@ from sklearn.base import BaseEstimator
 from gpubench.data.dataset import Dataset
 from gpubench.data.gaps import column_medians
 from gpubench.data.matching import read_new
-from gpubench.data.matrix import on_host
+from gpubench.data.matrix import as_matrix, on_host
+from gpubench.data.sparse import as_sparse, is_sparse, row_digests
 from gpubench.errors import InputError
 from gpubench.experiment.assign import NearestCentre, NearestRow, assigner
 from gpubench.experiment.refit import Rebuilt, backend_for
@@ -61,10 +60,10 @@ class ClusterModel(BaseEstimator):
             assign, model.caveat_ = _assigner(rebuilt, work, pick, ordered, method)
             model._assign = with_arrays(assign, on_host)
         model._schema, model._scaling, model._metric = data.schema, rebuilt.scaling, work.metric
-        model._order = rebuilt.order
+        model._order, model._is_sparse = rebuilt.order, is_sparse(data.X)
         filled = data.schema.options.get("missing") == "median"
         model._medians = column_medians(data.X) if filled else None
-        model._known = dict(zip(_digests(data.X), clusters.tolist(), strict=True))
+        model._known = dict(zip(row_digests(data.X), clusters.tolist(), strict=True))
         model.pick_, model.labels_, model.n_features_in_ = pick, clusters.copy(), data.X.shape[1]
         if names := data.schema.columns:
             model.feature_names_in_ = np.array(names, object)[data.schema.features]
@@ -87,10 +86,11 @@ class ClusterModel(BaseEstimator):
         X is anything that `sweep` takes, in the same units. Named columns are matched by name.
         """
         new = X if isinstance(X, Dataset) else read_new(X, self._schema, self._medians)
+        given = as_sparse(new.X) if self._is_sparse else as_matrix(new.X, new.source)
         # A transform need not put a training row exactly where the fit did.
-        clusters = np.array([self._known.get(row, -1) for row in _digests(new.X)], np.int32)
+        clusters = np.array([self._known.get(row, -1) for row in row_digests(given)], np.int32)
         if (unseen := clusters < 0).any():
-            rows = self._scaling(new.X, new.rows)
+            rows = self._scaling(given, new.rows)
             check_unseen(rows, self._metric, len(self._order))
             rows = rows[unseen][:, self._order] if self._metric == "precomputed" else rows[unseen]
             backend = tuned_backend(self.backend).backend
@@ -125,7 +125,3 @@ def _assigner(
     if isinstance(found, NearestCentre) and found.agreement < _SAME_FIT:
         return NearestRow.of(work, clusters), f"A second fit of {pick} gave other clusters."
     return found, ""
-
-
-def _digests(X: np.ndarray) -> Iterator[bytes]:
-    return (hashlib.sha256(row + 0.0).digest()[:16] for row in X)  # adding 0 turns -0 into 0

@@ -10,12 +10,13 @@ import numpy as np
 from gpubench.backends.base import Backend
 from gpubench.data.dataset import Dataset, from_arrays
 from gpubench.data.matching import read_again
+from gpubench.data.reduction import Reduction
 from gpubench.data.scaling import Scaling
 from gpubench.data.schema import Schema
 from gpubench.errors import InputError
 from gpubench.grid import order
 from gpubench.grid.cells import RAW, Cell
-from gpubench.grid.job import fit_scaling
+from gpubench.grid.job import fit_scaling, in_working_form
 from gpubench.methods import METHOD_NAMES, get_method
 from gpubench.methods.base import Embedding, Method, Parameters
 from gpubench.stages.tuner import tuned_backend
@@ -62,7 +63,7 @@ class Rebuilt:
 
     run: dict[str, Any]
     data: Dataset  # as it was read
-    scaling: Scaling
+    scaling: Scaling | Reduction
     order: np.ndarray  # where each row of X stands in the data
     X: np.ndarray  # scaled, and in standard order
 
@@ -75,13 +76,14 @@ class Rebuilt:
                 if run.get("input")
                 else from_arrays(X, precomputed=metric == "precomputed")
             )
+        X = in_working_form(X, pca := run["settings"].get("pca"))
         if not _was_swept(X, run, labels):
             raise InputError(
                 f"{'X' if X.source == 'array' else X.source} is not the data that was swept: their "
                 f"fingerprints differ. Give the {run['n']:,} rows and {run['p']:,} features of "
                 f"{run['data']['source']}, with the values and in the order that they had then."
             )
-        scaling = fit_scaling(X.X, scale)
+        scaling = fit_scaling(X.X, scale, pca)
         scaled = replace(X, X=scaling(X.X))
         rows = order.standard_order(order.row_ranks(scaled.X, metric))
         return cls(run, X, scaling, rows, order.sample(scaled, rows, metric).X)

@@ -11,7 +11,10 @@ import numpy as np
 from gpubench.backends.base import Backend
 from gpubench.data.dataset import Dataset
 from gpubench.data.dominance import refuse_dominant_column
-from gpubench.data.scaling import Scaling
+from gpubench.data.matrix import for_sweep
+from gpubench.data.reduction import Reduction
+from gpubench.data.scaling import Scaling, refuse_equal_rows
+from gpubench.data.sparse import Rows, smaller_form
 from gpubench.errors import InputError
 from gpubench.grid import order
 from gpubench.grid.fits import Fit
@@ -30,6 +33,7 @@ class Job:
     name: str = ""  # among a command's several jobs
     ranks: np.ndarray | None = None  # from `row_ranks`; with none, the rows are swept as they stand
     unscaled: Dataset | None = None  # the data as it was read
+    pca: dict[str, Any] | None = None  # what --pca did, for run.json
 
     def given(self) -> Dataset:
         """A sample with under two classes counts as unlabelled: accuracy means nothing there."""
@@ -85,7 +89,8 @@ class Job:
 
     @cached_property
     def fingerprint(self) -> str:
-        return self.dataset.fingerprint()
+        """Principal components have other last bits on another machine, so they are not hashed."""
+        return ((self.pca and self.unscaled) or self.dataset).fingerprint()
 
     def identity(self) -> dict[str, Any]:
         """What every cell depends on, whatever its method."""
@@ -98,6 +103,7 @@ class Job:
             "scale": settings.scale or "none",
             "clusters": self.plan.clusters,
             "neighbors": settings.neighbors,
+            "pca": settings.pca,
             **{name: getattr(settings, name) for name in ("metric", "dtype", "n_init", "seed")},
         }
 
@@ -109,24 +115,36 @@ class Job:
 
 
 def prepare(dataset: Dataset, settings: Settings) -> Job:
-    """Rescale as asked, and resolve the grid."""
+    """Rescale and reduce as asked, and resolve the grid."""
     metric = settings.metric
     if settings.scale is None:
         refuse_dominant_column(dataset)
     elif settings.scale != "none" and metric == "precomputed":
         raise InputError("--scale does not apply to a matrix of distances; leave it out.")
-    scaling = fit_scaling(dataset.X, settings.scale or "none")
+    dataset = in_working_form(dataset, settings.pca)
+    scaling = fit_scaling(dataset.X, settings.scale or "none", settings.pca, dataset.rows)
     scaled = replace(dataset, X=scaling(dataset.X, dataset.rows))
-    if (scaled.X[0] == scaled.X).all():
-        raise InputError(
-            f"All rows are equal after --scale {settings.scale}; choose another scale."
-        )
+    refuse_equal_rows(scaled.X, settings.scale)
     metrics.check(scaled.X, metric)
     ranks = order.row_ranks(scaled.X, metric)
     plan = make_plan(settings, order.in_standard_order(scaled, ranks, metric))
-    return Job(scaled, plan, ranks=ranks, unscaled=dataset)
+    if not isinstance(scaling, Reduction):
+        return Job(scaled, plan, ranks=ranks, unscaled=dataset)
+    scaled = replace(scaled, feature_names=tuple(f"PC{at + 1}" for at in range(scaled.X.shape[1])))
+    plan = replace(plan, notes=(scaling.note(), *plan.notes))
+    return Job(scaled, plan, ranks=ranks, unscaled=dataset, pca=scaling.entry())
 
 
-def fit_scaling(X: np.ndarray, scale: str) -> Scaling:
+def in_working_form(dataset: Dataset, pca: int | None) -> Dataset:
+    """Dense, or for --pca whichever is smaller. The form that it came in leaves no trace."""
+    X = smaller_form(dataset.X) if pca else for_sweep(dataset.X, dataset.source, for_pca=False)
+    return replace(dataset, X=X)
+
+
+def fit_scaling(
+    X: Rows, scale: str, pca: int | None = None, places: np.ndarray | None = None
+) -> Scaling | Reduction:
     """A column's mean rounds by the order of the rows, and the last bit can break a tie."""
+    if pca:
+        return Reduction.fit(X, scale, pca, places)
     return Scaling.fit(X[np.argsort(order.value_ranks(X))] if scale == "standard" else X, scale)

@@ -14,6 +14,11 @@ from gpubench.methods import METHOD_NAMES, PAPER_METHODS
 from gpubench.methods.parameters import KERNELS, Check, number, one_of, optional, whole
 from gpubench.stages import METRICS, SEARCHES
 
+_UNSUITED_TO_PCA = {
+    "precomputed": "a matrix of distances has no features to reduce",
+    "correlation": "it would depend on each component's arbitrary sign",
+}
+
 
 def several(name: str, given: Any) -> list[Any]:
     """Return one value or many as a list."""
@@ -97,6 +102,14 @@ class Settings:
         "row totals, then log(1 + x) (default: none)",
         choices=("none", "standard", "unit", "log"),
     )
+    pca: int | None = _option(
+        None,
+        optional(whole(1)),
+        "reduce the scaled data to N principal components first; sparse data then stays sparse",
+        type=int,
+        metavar="N",
+        commands=("sweep", "splits", "study"),
+    )
     metric: str = _option(
         "euclidean",
         None,
@@ -149,6 +162,10 @@ class Settings:
             if check := option.metadata["check"]:
                 checked = check(option.name, getattr(self, option.name))
                 object.__setattr__(self, option.name, checked)
+        if self.pca and (reason := _UNSUITED_TO_PCA.get(self.metric)):
+            raise InputError(
+                f"--pca does not go with --metric {self.metric}: {reason}. Leave one of them out."
+            )
         if (self.neighbors, self.metric) == ("approximate", "precomputed"):
             raise InputError(
                 "--neighbors approximate does not apply to a matrix of distances, from which the "

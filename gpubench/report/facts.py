@@ -17,7 +17,8 @@ def data_name(run: Run) -> str:
 def data_shape(run: Run) -> str:
     classes = len(run["data"].get("classes") or ())
     labels = counted(classes, "class", "classes") if classes else "no labels"
-    return f"{counted(run['n'], 'row')}, {counted(run['p'], 'feature')}, {labels}"
+    reduced = f" reduced to {run['pca']['components']:,}" if run.get("pca") else ""
+    return f"{counted(run['n'], 'row')}, {counted(run['p'], 'feature')}{reduced}, {labels}"
 
 
 def device_name(run: Run) -> str:

@@ -139,7 +139,7 @@ def test_what_the_swept_file_settled_holds_for_a_single_row(old, options, new, e
 def test_libsvm_rows_that_lack_the_first_and_last_columns(zero_based):
     dump_svmlight_file(VALUES, np.arange(90) % 2, "old.svm", zero_based=zero_based)
     dump_svmlight_file([[0, 5, 6, 0]], [0], "new.svm", zero_based=zero_based)
-    assert read_new("new.svm", load("old.svm").schema).X.tolist() == [[0, 5, 6, 0]]
+    assert read_new("new.svm", load("old.svm").schema).X.toarray().tolist() == [[0, 5, 6, 0]]
 
 
 def cells():

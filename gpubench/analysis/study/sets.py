@@ -33,9 +33,11 @@ class StudySet:
     folder: Path  # where its paths start
 
     def load(self) -> Dataset:
-        precomputed = self.settings.metric == "precomputed"
+        precomputed, for_pca = self.settings.metric == "precomputed", bool(self.settings.pca)
         with chdir(self.folder):  # only the reader knows whether `labels` is a column or a file
-            dataset = from_arrays(self.data, precomputed=precomputed, **self.reading)
+            dataset = from_arrays(
+                self.data, precomputed=precomputed, for_pca=for_pca, **self.reading
+            )
         if dataset.labels is None:
             raise InputError("It has no labels to score the methods by. Name them with --labels.")
         n = len(dataset.rows)

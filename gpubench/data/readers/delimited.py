@@ -28,6 +28,7 @@ def read(path: Path, options: DataOptions) -> Archive | Grid:
         filled = [line for line in head if line.strip()]
         sample = ([line for line in filled if not line.startswith("#")] or filled)[:_SAMPLE_LINES]
         if libsvm.looks_like(sample):
+            file.close()  # It holds the whole text.
             return libsvm.read(path, options)
         dialect = _dialect(sample, options.separator)
         if sample and _JSON_OR_MARKUP.match(sample[0]) and not options.separator:

@@ -5,8 +5,8 @@ from typing import Any
 
 from gpubench.data.archive import Archive
 from gpubench.data.labels import label_vector
-from gpubench.data.matrix import is_sparse
 from gpubench.data.options import DataOptions
+from gpubench.data.sparse import is_sparse
 
 
 def read(path: Path, options: DataOptions) -> Archive:

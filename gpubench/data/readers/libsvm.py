@@ -1,11 +1,10 @@
 """The libsvm format: a label, then index:value for each value that is not zero."""
 
-import io
 import re
 from pathlib import Path
 
 from gpubench.data.archive import Archive
-from gpubench.data.formats import read_lines
+from gpubench.data.formats import read_utf8
 from gpubench.data.options import DataOptions
 
 _LINE = re.compile(r"\s*[-+\d.,eE]+\s+(qid:\d+\s+)?\d+:[-+\d.eE]+(\s|$)")
@@ -20,7 +19,6 @@ def looks_like(lines: list[str]) -> bool:
 def read(path: Path, options: DataOptions) -> Archive:
     from sklearn.datasets import load_svmlight_file
 
-    with read_lines(path, options) as file:
-        X, y = load_svmlight_file(io.BytesIO(file.read().encode()), zero_based=True)
+    X, y = load_svmlight_file(read_utf8(path, options), zero_based=True)
     first = int(X.nnz > 0 and X.indices.min() > 0)
     return Archive({"X": X[:, first:], "y": y}, first_index=first)

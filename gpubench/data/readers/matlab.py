@@ -15,8 +15,8 @@ from typing import Any
 import numpy as np
 
 from gpubench.data.archive import Archive
-from gpubench.data.matrix import is_sparse
 from gpubench.data.options import DataOptions
+from gpubench.data.sparse import is_sparse
 
 _HDF5_VERSION = 2  # What `save -v7.3` writes.
 

@@ -1,12 +1,11 @@
 """Matrix Market, and the folders of 10x Genomics, where it holds genes x cells."""
 
-import io
 from pathlib import Path
 
 import numpy as np
 
 from gpubench.data.archive import Archive
-from gpubench.data.formats import read_lines
+from gpubench.data.formats import read_lines, read_utf8
 from gpubench.data.options import DataOptions
 from gpubench.data.phrases import listed, quoted
 from gpubench.errors import InputError
@@ -25,7 +24,7 @@ def read(path: Path, options: DataOptions) -> Archive:
             raise InputError(f"{path.name} holds several matrices: {names}. Give one of them.")
         path = found[0]
     # On a bad line SciPy aborts the process if its stream is closed, holds a NUL or ends mid-line.
-    X = mmread(io.BytesIO(read_lines(path, options).read().encode() + b"\n"))
+    X = mmread(read_utf8(path, options))
     cells = _beside(path, ("barcodes",), X.shape[1], "columns", options)
     genes = _beside(path, ("features", "genes"), X.shape[0], "rows", options)
     if cells is None and genes is None:
@@ -34,10 +33,11 @@ def read(path: Path, options: DataOptions) -> Archive:
     if genes is not None:
         kinds = np.array([gene[2] if len(gene) > 2 else _GENES for gene in genes])
         rows = np.flatnonzero(kinds == _GENES) if _GENES in kinds else np.arange(len(kinds))
-        archive.arrays["X"] = csr_array(X)[rows]
+        X = csr_array(X)
+        archive.arrays["X"] = X[rows]
         archive.ids = tuple(genes[row][:2][-1] for row in rows)
         for kind in sorted(set(kinds.tolist()) - set(kinds[rows].tolist())):
-            archive.arrays[kind] = csr_array(X)[np.flatnonzero(kinds == kind)]
+            archive.arrays[kind] = X[np.flatnonzero(kinds == kind)]
             archive.notes.append(f"Left out the features of type {quoted(kind)}.")
     if cells is not None:
         archive.column_names = dict.fromkeys(archive.arrays, tuple(cell[0] for cell in cells))
