@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpubench.analysis import reruns
+from gpubench.analysis import reruns, steadiness
+from gpubench.analysis.count import count_entry, structure_entries
 from gpubench.analysis.pick import best_by_labels, pick_without_labels
 from gpubench.analysis.quality import add_quality, query_rows
 from gpubench.analysis.verdict import Verdict, reach_verdict
@@ -32,7 +33,8 @@ def summarise(experiment: Experiment, cells: list[Cell]) -> Summary:
     (job,), embedded = experiment.jobs, cells[1:]
     settings, labels = job.plan.settings, job.data().labels
     pick, shown = pick_without_labels(cells), pick_without_labels(embedded)
-    seconds: dict[str, float] = {}
+    count, every = experiment.count, [row.cell for row in experiment.store.table()]
+    seconds = {"count": count.seconds} if count else {}
     errors: dict[str, str] = {}
 
     @contextmanager
@@ -54,6 +56,16 @@ def summarise(experiment: Experiment, cells: list[Cell]) -> Summary:
                 cells, labels, kinship, experiment.clusters_of, rerun, settings.seed
             )
 
+    checks: dict[str, Any] = dict.fromkeys(("structure", "structure_test", "stability", "lead"))
+    if labels is None:
+        with attempt("structure"):
+            checks |= structure_entries(experiment.survey)
+    if pick and (labels is None or count):
+        with attempt("stability"):
+            checks["stability"] = steadiness.stability(experiment, pick)
+            if labels is None and pick is not cells[0] and cells[0].status == "ok":
+                checks["lead"] = steadiness.lead(experiment, pick, cells[0])
+
     finalists, queries = (
         _finalists(embedded, verdict),
         query_rows(len(job.dataset.X), settings.seed),
@@ -64,10 +76,13 @@ def summarise(experiment: Experiment, cells: list[Cell]) -> Summary:
         embedding = shown and experiment.embedding_of(shown)[job.places]
         add_quality(experiment, measured, queries)
 
+    at = {"clusters": job.plan.clusters} if count or len(every) > len(cells) else {}
     return Summary(
         {
-            "pick": pick and pick.identity(),
-            "embedding": shown.identity() if shown and embedding is not None else None,
+            "pick": pick and pick.identity() | at,
+            "embedding": shown.identity() | at if shown and embedding is not None else None,
+            "count": count and count_entry(count, every),
+            **checks,
             "rebuild": pick and _rebuild_line(experiment, shown or embedded[0]),
             "verdict": verdict.word,
             "verdict_sentence": verdict.sentence,
@@ -106,7 +121,7 @@ def _rebuild_line(experiment: Experiment, shown: Cell) -> str:
     """
     row, job = experiment.row_of(shown), experiment.jobs[0]
     d = row.asked_d if row.asked_d == row.solved_d else [row.asked_d, row.solved_d]
-    given = job.identity() | {"d": d}
+    given = job.identity() | {"d": d, "clusters": job.plan.clusters}
     changed = {
         o.name: given[o.name] for o in fields(Settings) if given.get(o.name, o.default) != o.default
     }

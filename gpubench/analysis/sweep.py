@@ -12,7 +12,7 @@ from gpubench.experiment.folder import Folder
 from gpubench.experiment.loop import Experiment
 from gpubench.experiment.refit import input_entry
 from gpubench.experiment.results import SweepResult
-from gpubench.grid.cells import to_csv
+from gpubench.grid.cells import RAW, to_csv
 
 
 def run_sweep(
@@ -30,27 +30,27 @@ def run_sweep(
 
     def show_progress() -> None:
         if folder and not folder.published:  # or else the earlier results stay whole until the end
-            folder.write("cells.csv", to_csv(experiment.cells()))
+            folder.write("cells.csv", to_csv([row.cell for row in store.table()]))
 
     with backend.in_use():
         with watch(backend.describe()) as card:
             experiment.run(show_progress)
         request = [provenance.analysis_digest(), settings.quality, settings.keep_mb, source]
+        request.append(str(settings.clusters))
         if folder and folder.published and store.fact("concluded") == request:
             return replace(results.load(folder.path), **own)
-        cells = experiment.cells()
-        summary = summarise(experiment, cells)
+        summary, rows = summarise(experiment, experiment.cells()), store.table()
     kept = store.trim(summary.finalists, settings.keep_mb * 10**6)
     run = experiment.header("sweep", argv) | {
         "input": source,
         "gpu": card.readings(),
         **summary.entries,
         "embeddings": kept,
-        "fits": {row.cell.fit_id: experiment.origin(row) for row in store.table()[1:]},
+        "fits": {row.cell.fit_id: experiment.origin(row) for row in rows if row.cell.method != RAW},
     }
     arrays = {} if folder else {name: store.array(name) for name in store.sizes()}
     result = SweepResult(
-        cells,
+        [row.cell for row in rows],
         json.loads(json.dumps(run)),
         summary.clusters,
         summary.embedding,

@@ -47,7 +47,7 @@ def say(console: Console, prose: str, style: str | None = None) -> None:
 
 
 def _print_cells(result: SweepResult, console: Console) -> None:
-    roles = {"raw": result.raw, "pick": result.pick, "best": best_by_labels(result.cells)}
+    roles = {"raw": result.raw, "pick": result.pick, "best": best_by_labels(result.grid)}
     if result.pick is result.raw and result.run["embedding"]:
         roles["next"] = result.cell(**result.run["embedding"])
     cells = {role: cell for role, cell in roles.items() if cell}

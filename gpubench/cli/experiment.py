@@ -18,6 +18,7 @@ from gpubench.experiment.local import Executor
 from gpubench.experiment.loop import Experiment, identity, needed_bytes
 from gpubench.experiment.store import Store
 from gpubench.grid.job import Job
+from gpubench.grid.plan import Plan
 from gpubench.memory import format_bytes
 from gpubench.report.pages import REPORT, add_report
 
@@ -37,7 +38,7 @@ def executing(args: argparse.Namespace, console: Console) -> Iterator[Executor]:
 def experimenting(
     job: Job, args: argparse.Namespace, console: Console, sampling: Sampling | None = None
 ) -> Iterator[tuple[Experiment, Folder]]:
-    plan, settings = job.plan, vars(sampling) if sampling else {}
+    plan, settings = job.plan, vars(sampling) | {"clusters": job.plan.clusters} if sampling else {}
     with ExitStack() as stack:
         executor = stack.enter_context(executing(args, console))
         needed, common = (
@@ -47,7 +48,7 @@ def experimenting(
         jobs = _, *halves = sampling.jobs(job, executor.backend) if sampling else [job]
         # A default folder is for one grid, so that only --out gathers several.
         words = [args.command, Path(job.dataset.source).name.split(".")[0], common["back end"]]
-        grid = {"grid": [[fit.key for fit in plan.fits], plan.d]}
+        grid = {"grid": [[fit.key for fit in plan.fits], plan.d, plan.settings.clusters]}
         out = args.out or default_folder(words, common | grid)
         folder = stack.enter_context(claim_folder(out, common, args.fresh))
         also = (
@@ -57,12 +58,18 @@ def experimenting(
         )
         sentence = (
             f"Grid: {counted(plan.cell_count(), 'cell')} of {', '.join(plan.methods)}; "
-            f"{plan.clusters} clusters{also}; about {format_bytes(needed)} of memory."
+            f"{_clusters(plan)}{also}; about {format_bytes(needed)} of memory."
         )
         say(console, plain(" ".join([sentence, *plan.notes])))
         with showing_progress(console) as listener:
             yield Experiment(jobs, executor, Store(folder.database), listener), folder
             add_report(folder)
+
+
+def _clusters(plan: Plan) -> str:
+    if len(plan.counts) > 1:
+        return f"each at {len(plan.counts)} numbers of clusters"
+    return "the number of clusters is to be chosen" if plan.chooses else f"{plan.clusters} clusters"
 
 
 def say_saved(folder: Folder, console: Console) -> None:

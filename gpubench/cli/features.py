@@ -51,7 +51,7 @@ def _summary(features: PhotoFeatures, out: Path) -> tuple[str, str]:
     rows, columns = features.X.shape
     classes = len(features.class_names)
     labels = counted(classes, "class", "classes") if classes else "no labels"
-    clusters = "" if classes > 1 else " --clusters COUNT"
+    clusters = " --clusters auto" if classes == 1 else ""
     return (
         f"Saved {counted(rows, 'picture')} x {columns} features, {labels}, to {out}",
         f"Next: gpubench sweep {shlex.quote(str(out))}{clusters}",

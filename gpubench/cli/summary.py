@@ -18,7 +18,7 @@ _COLUMN_WIDTH, _HEADING_WIDTH = 6, 10
 
 def print_summary(result: SweepResult, console: Console) -> None:
     score = "graph_score" if result.labels is None else "accuracy"
-    for cells in by_method(result.cells).values():
+    for cells in by_method(result.grid).values():
         _print_grid(cells, score, getattr(result.raw, score), console)
     console.print()
     _print_notes(result.cells, console)

@@ -2,28 +2,40 @@
 
 import hashlib
 import json
+import time
 import warnings
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
-from functools import partial
+from dataclasses import replace
+from functools import cached_property, partial
+from itertools import groupby, product
 from typing import Any
 
 import numpy as np
 
 from gpubench.errors import InputError, describe_error
 from gpubench.experiment import provenance
+from gpubench.experiment.count import Count, survey_of
 from gpubench.experiment.local import Executor
 from gpubench.experiment.refit import embed_alone, raw_embedding, stored_fit
 from gpubench.experiment.runner import Runner
 from gpubench.experiment.search import recall_entry, slow_search_warning
 from gpubench.experiment.store import Store
-from gpubench.experiment.tasks import Row, Task, clusters_name
+from gpubench.experiment.tasks import Place, Row, Task, clusters_name
+from gpubench.experiment.warm_up import warm_up
 from gpubench.grid.cells import RAW, Cell
 from gpubench.grid.fits import Fit
 from gpubench.grid.job import Job
+from gpubench.grid.plan import Plan
+from gpubench.grid.settings import AUTO
 from gpubench.methods.base import Embedding
 from gpubench.scores.copies import NEIGHBORS
 from gpubench.scores.extra import OUR_SCORES, choose_scores
+from gpubench.scores.survey import Survey
+
+Places = Callable[[Plan, Fit], Iterable[Place]]
+_LEADERS = 8
 
 
 class Listener:
@@ -79,17 +91,57 @@ class Experiment:
         self._listener = listener or Listener()
         self._methods = store.fact("methods", {})  # by name: its version, and its named parameters
         self.score_errors: dict[str, str] = {}
+        self.count: Count | None = None  # if the plan leaves it to the data
 
     def run(self, on_batch: Callable[[], None] = lambda: None) -> None:
+        if self.jobs[0].plan.chooses:
+            self._choose_count()
         self._drop_stale_rows()
-        reused = [row.cell for job in range(len(self.jobs)) for row in self.store.table(job)]
-        if reused:
+        if reused := [row.cell for job in range(len(self.jobs)) for row in self.store.table(job)]:
             self._listener.reusing(reused)
-        missing = [self._missing(number) for number in range(len(self.jobs))]
-        if any(missing) and (slow := slow_search_warning(self.executor.backend, self.jobs[0])):
+        self._compute(
+            lambda plan, fit: product(plan.dimensions(fit), plan.counts), on_batch, first=True
+        )
+        if self.count and self.jobs[0].plan.settings.clusters == AUTO:
+            # The whole grid would take too long at the runners-up, so only its leaders are tried.
+            raw, *cells = self.asked_cells()
+            cells = sorted(cells, key=lambda cell: -(cell.graph_score or 0))[:_LEADERS]
+            leaders = {self.row_of(c).key[:2] for c in (raw, *cells) if c.status == "ok"}
+            others = self.count.runners_up
+            self._compute(
+                lambda plan, fit: product(
+                    [d for d in plan.dimensions(fit) if (fit.key, d) in leaders], others
+                ),
+                on_batch,
+            )
+
+    @cached_property
+    def survey(self) -> Survey:
+        return survey_of(self.jobs[0], self.executor.backend)
+
+    def _choose_count(self) -> None:
+        (job,) = self.jobs
+        asked = job.plan.settings.clusters
+        if not self.store.fact(name := f"count {asked}"):
+            self._listener.working("choosing the count", 0, job.plan.cell_count() + 1)
+            raw_alone = replace(job.plan, fits=job.plan.fits[:1])
+            self.executor.compile_seconds += warm_up(self.executor.backend, raw_alone, job.size)
+            start, curve = time.perf_counter(), self.survey.curve(None if asked == AUTO else asked)
+            self.store.note(name, [list(curve.items()), time.perf_counter() - start])
+        curve, seconds = self.store.fact(name)
+        self.count = Count(dict(curve), seconds)
+        self.jobs = [replace(job, plan=replace(job.plan, clusters=self.count.chosen))]
+
+    def _compute(self, places: Places, on_batch: Callable[[], None], first: bool = False) -> None:
+        missing = [self._missing(number, places) for number in range(len(self.jobs))]
+        if (
+            first
+            and any(missing)
+            and (slow := slow_search_warning(self.executor.backend, self.jobs[0]))
+        ):
             self._listener.warning(slow)
-        done = len(reused)
-        total = done + sum(len(task.dimensions) for tasks in missing for task in tasks)
+        done = sum(map(len, self.store.rows.values()))
+        total = done + sum(len(task.places) for tasks in missing for task in tasks)
 
         def announce(job: Job, activity: str) -> None:
             self._listener.working(f"{job.name}: {activity}" if job.name else activity, done, total)
@@ -114,13 +166,15 @@ class Experiment:
         return self.executor.runner(self.jobs[0])
 
     def cells(self, job: int = 0) -> list[Cell]:
-        return [row.cell for row in self.store.table(job)]
+        """Those at the plan's number of clusters. The store may also hold those of others."""
+        count = self.jobs[job].plan.clusters
+        return [row.cell for row in self.store.table(job) if row.cell.clusters == count]
 
     def asked_cells(self) -> list[Cell]:
         """Those of the first job's plan. The store may also hold those of earlier grids."""
         plan = self.jobs[0].plan
-        asked = {(fit.key, d) for fit in plan.fits for d in plan.dimensions(fit)}
-        return [row.cell for row in self.store.table() if (row.fit_key, row.asked_d) in asked]
+        asked = {(fit.key, d, plan.clusters) for fit in plan.fits for d in plan.dimensions(fit)}
+        return [row.cell for row in self.store.table() if row.key in asked]
 
     def row_of(self, cell: Cell, job: int = 0) -> Row:
         return next(row for row in self.store.rows[job].values() if row.cell is cell)
@@ -171,22 +225,29 @@ class Experiment:
         asked = {fit.key for fit in self.jobs[0].plan.fits}
         rows = (row for rows in self.store.rows.values() for row in rows.values())
         return bool(self.score_errors) or any(
-            row.cell.status == "failed" and row.fit_key in asked for row in rows
+            row.cell.status == "failed"
+            and row.fit_key in asked
+            and row.cell.clusters in self._counts
+            for row in rows
         )
+
+    @property
+    def _counts(self) -> list[int]:
+        return [*self.jobs[0].plan.counts, *(self.count.runners_up if self.count else ())]
 
     def header(self, command: str, argv: Sequence[str]) -> dict[str, Any]:
         """The keys that every run.json of an experiment has."""
-        job, every = self.jobs[0], [self.cells(number) for number in range(len(self.jobs))]
-        ks = {cell.k for cell in every[0] if cell.k and cell.components}  # of our graphs
+        job, every = self.jobs[0], [self.store.table(number) for number in range(len(self.jobs))]
+        ks = {cell.k for cell in self.cells() if cell.k and cell.components}  # of our graphs
         return {
             **provenance.header(command, argv, job.dataset, job.plan, job.fingerprint),
             **({"p": job.pca["features"]} if job.pca else {}),
             "pca": job.pca,
             "groups": self.runner.kinship.entry(),
             "neighbors": recall_entry(self.runner.work, ks or [min(NEIGHBORS, job.size - 1)]),
-            "settings": job.plan.options(every[0]),
+            "settings": job.plan.options(self.cells()),
             **self.executor.place(),
-            "seconds": sum(cell.seconds or 0.0 for cells in every for cell in cells),
+            "seconds": sum(row.cell.seconds or 0.0 for rows in every for row in rows),
             "compile_seconds": self.executor.compile_seconds,
             "score_errors": self.score_errors,
         }
@@ -204,7 +265,11 @@ class Experiment:
                 )
             swept = [*known["swept"] * (name not in edited), *plan.swept.get(name, ())]
             self._methods[name] = {"version": method.version, "swept": sorted(set(swept))}
-        asked = {(fit.key, d) for fit in plan.fits for d in plan.dimensions(fit)}
+        asked = {
+            (fit.key, *place)
+            for fit in plan.fits
+            for place in product(plan.dimensions(fit), self._counts)
+        }
         for job, rows in self.store.rows.items():
             stale = [
                 row
@@ -214,30 +279,30 @@ class Experiment:
             self.store.forget(job, stale)
         self.store.note("methods", self._methods)
 
-    def _missing(self, number: int) -> list[Task]:
+    def _missing(self, number: int, places: Places) -> list[Task]:
         job, rows, kept = self.jobs[number], self.store.rows[number], self.store.sizes()
-        widest = {
-            row.fit_key: row
-            for row in sorted(rows.values(), key=lambda row: row.solved_d or 0)
-            if row.cell.fit_id in kept
-        }
-        subject, tasks = [job.identity(), number], list[Task]()
+        stored: dict[str, dict[int | None, Row]] = defaultdict(dict)  # by fit, the widest last
+        for row in sorted(rows.values(), key=lambda row: row.solved_d or 0):
+            if row.cell.fit_id in kept:
+                stored[row.fit_key][row.solved_d] = row
+        subject = [job.identity(), number]
 
-        def fresh(fit: Fit, dimensions: Sequence[int | None]) -> Task:
-            text = json.dumps([subject, fit.key, dimensions[-1]])
-            return Task(
-                fit, tuple(dimensions), "f" + hashlib.sha256(text.encode()).hexdigest()[:15]
-            )
-
-        for fit in job.plan.fits:
-            wanted = [d for d in job.plan.dimensions(fit) if (fit.key, d) not in rows]
-            if fit.method == RAW or not job.plan.methods[fit.method].nested:
-                tasks += (fresh(fit, [d]) for d in wanted)
-            elif wanted and (row := widest.get(fit.key)) and row.solved_d >= wanted[-1]:  # type: ignore[operator]
+        def task(fit: Fit, wanted: Sequence[Place], row: Row | None) -> Task:
+            if row and (row.solved_d or 0) >= (wanted[-1][0] or 0):
                 read = partial(self._stored, row.cell.fit_id, number)
-                tasks.append(Task(fit, tuple(wanted), row.cell.fit_id, (row, read)))
+                return Task(fit, tuple(wanted), row.cell.fit_id, (row, read))
+            text = json.dumps([subject, fit.key, wanted[-1][0]])
+            return Task(fit, tuple(wanted), "f" + hashlib.sha256(text.encode()).hexdigest()[:15])
+
+        tasks = list[Task]()
+        for fit in job.plan.fits:
+            wanted = [one for one in places(job.plan, fit) if (fit.key, *one) not in rows]
+            own = stored[fit.key]
+            if fit.method == RAW or not job.plan.methods[fit.method].nested:
+                by_d = groupby(wanted, lambda place: place[0])
+                tasks += (task(fit, list(group), own.get(d)) for d, group in by_d)
             elif wanted:
-                tasks.append(fresh(fit, wanted))
+                tasks.append(task(fit, wanted, next(reversed(own.values()), None)))
         return tasks
 
     def _add_scores(self, number: int, announce: Callable[[str], None]) -> None:

@@ -50,8 +50,12 @@ class SweepResult:
     @property
     def grid(self) -> list[Cell]:
         """The cells at the chosen number of clusters: with only one number, all of them."""
-        count = self.run.get("count")
-        return [cell for cell in self.cells if not count or cell.clusters == count["chosen"]]
+        if len({cell.clusters for cell in self.cells}) == 1:
+            return self.cells
+        count = (
+            self.run["count"]["chosen"] if self.run["count"] else self.run["settings"]["clusters"]
+        )
+        return [cell for cell in self.cells if cell.clusters == count]
 
     @property
     def raw(self) -> Cell:
@@ -70,16 +74,21 @@ class SweepResult:
         gamma: float | None = None,
         d: int | None = None,
         params: dict[str, Any] | None = None,
+        clusters: int | None = None,
         **more_params: Any,
     ) -> Cell:
-        """Return the one cell with these values. A gamma may be given as it is printed."""
+        """Return the one cell with these values. A gamma may be given as it is printed.
+
+        `clusters` defaults to the chosen number.
+        """
         named = {
             name.removeprefix("param_"): v for name, v in (more_params | (params or {})).items()
         }
         found = [
             cell
-            for cell in self.cells
+            for cell in (self.cells if clusters else self.grid)
             if (cell.method, cell.k, cell.d) == (method, k, d)
+            and clusters in (None, cell.clusters)
             and named.items() <= cell.params.items()
         ]
         exact = [
@@ -93,14 +102,22 @@ class SweepResult:
         found = [cell for cell in found if cell.params == named] or found
         if len(found) != 1:
             asked = Cell(method, k, gamma, d, params=named)
-            raise KeyError(f"{len(found)} cells are {asked}; result.to_frame() lists them all.")
+            at = f" with {clusters} clusters" if clusters else ""
+            raise KeyError(f"{len(found)} cells are {asked}{at}; result.to_frame() lists them all.")
         return found[0]
 
     def clusters_of(self, cell: Cell) -> np.ndarray:
         """Return each row's cluster in any cell, (n,)."""
-        if cell.key == (self.pick and self.pick.key) and self.clusters is not None:
+        pick, name = self.pick, clusters_name(cell)
+        if (
+            pick
+            and (cell.key, cell.clusters) == (pick.key, pick.clusters)
+            and self.clusters is not None
+        ):
             return self.clusters.copy()
-        if (found := self._stored(cell, clusters_name(cell))) is None:
+        if (found := self._stored(cell, name)) is None:
+            found = self._array(name.rpartition("/")[0])  # from when a folder had only one count
+        if found is None:
             raise InputError(f"The clusters of {cell} are no longer in the folder's {DATABASE}.")
         return found.astype(np.int32)
 
@@ -156,7 +173,7 @@ class SweepResult:
         return pandas.DataFrame([cell.row() for cell in self.cells])
 
     def __repr__(self) -> str:
-        return f"<SweepResult of {len(self.cells) - 1} cells; pick: {self.pick}>"
+        return f"<SweepResult of {len(self.grid) - 1} cells; pick: {self.pick}>"
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_methods": {}}  # which may hold functions with no name

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -43,8 +43,9 @@ class _Fitted:
     embedding: Any = None
     coordinates: Array = None  # (d, n) on the device, for k-means
 
-    def living(self) -> list[Row]:
-        return [row for row in self.record.rows if row.cell.status == "ok"]
+    def living(self, count: int | None = None) -> list[Row]:
+        rows = (row for row in self.record.rows if count in (None, row.cell.clusters))
+        return [row for row in rows if row.cell.status == "ok"]
 
 
 def cell_seed(seed: int, cell: Cell) -> list[int]:
@@ -71,10 +72,17 @@ class Runner:
         self.work = Workspace(
             backend, dataset.X, settings.dtype, largest_k, settings.metric, settings.neighbors
         )
+        self._kinships: dict[int, Kinship] = {}
+        self._scores: dict[int, tuple[GraphScore, list[Span]]] = {}
+        self._links: dict[Any, Any] = {}
 
-    @cached_property
+    @property
     def kinship(self) -> Kinship:
-        return Kinship.of(self.work.branch(), self._dataset.groups, self._plan.clusters)
+        return self._kinship(self._plan.clusters)
+
+    @property
+    def graph_score(self) -> GraphScore:
+        return self._scoring(self._plan.clusters)[0]
 
     def run(self, tasks: Sequence[Task]) -> list[Record]:
         """Compute some tasks of one method. A failure ends only the cells that depended on it.
@@ -97,8 +105,9 @@ class Runner:
             self._embed_side_by_side(batch, shared.spans)
         else:
             self._embed(batch)
-        with self._attempt(batch):
-            self._cluster_and_score([fitted for fitted in batch if fitted.living()])
+        for count in sorted({count for task in tasks for _, count in task.places}):
+            with self._attempt(batch, count):
+                self._cluster_and_score([one for one in batch if one.living(count)], count)
         self.work.clock.read()
         for fitted in batch:
             self._add_times(fitted)
@@ -114,7 +123,7 @@ class Runner:
         return max((fit.k or 0 for fit in fits if not methods[fit.method].version), default=0)
 
     def _blank(self, task: Task, **columns: Any) -> Record:
-        return task.blank(clusters=self._plan.clusters, **self._place, **columns)
+        return task.blank(**self._place, **columns)
 
     def _workspace(self, outside: bool) -> Workspace:
         """Others' code gets a copy of the data, so nothing that it does can reach another fit."""
@@ -159,7 +168,7 @@ class Runner:
             fitted.coordinates = stored_coordinates(work, task.stored[1])
             details = {column: getattr(task.stored[0].cell, column) for column in _OF_A_FIT}
         else:
-            given = self._plan.parameters(task.fit, task.dimensions[-1])
+            given = self._plan.parameters(task.fit, task.solved_d)
             embedding = yield from self._plan.methods[task.fit.method].steps(work, given)
             fitted.coordinates = embedding.coordinates.astype(work.dtype, copy=False)
             if fitted.coordinates.shape[1:] != (work.n,):
@@ -173,33 +182,31 @@ class Runner:
                 counted = "eigenvalue is" if available == 1 else "eigenvalues are"
                 cell.status, cell.note = "skipped", f"only {available} {counted} positive"
 
-    def _cluster_and_score(self, batch: Sequence[_Fitted]) -> None:
+    def _cluster_and_score(self, batch: Sequence[_Fitted], count: int) -> None:
         if not batch:
             return
         plan, clock, seed = self._plan, self.work.clock, self._plan.settings.seed
-        members = [(index, row) for index, one in enumerate(batch) for row in one.living()]
+        members = [(index, row) for index, one in enumerate(batch) for row in one.living(count)]
         problems = [
             Problem(index, row.cell.d or len(batch[index].coordinates), cell_seed(seed, row.cell))
             for index, row in members
         ]
         with clock.span("kmeans") as span:
             embeddings = [fitted.coordinates for fitted in batch]
-            solved = cluster(
-                self._backend, embeddings, problems, plan.clusters, plan.settings.n_init
-            )
+            solved = cluster(self._backend, embeddings, problems, count, plan.settings.n_init)
 
-        score, preparing = self._scoring
-        narrow = np.min_scalar_type(plan.clusters)
+        score, preparing = self._scoring(count)
+        narrow, equal = np.min_scalar_type(count), self._kinship(count).equal
         with clock.shares("score", len(members)) as scorings:
             for (index, row), clustering in zip(members, solved, strict=True):
                 # Equal rows share a cluster, whatever rounding or a random layout made of them.
-                cell, labels = row.cell, clustering.labels[self.kinship.equal]
+                cell, labels = row.cell, clustering.labels[equal]
                 batch[index].record.arrays[clusters_name(cell)] = labels.astype(narrow)
                 cell.graph_score = score(labels)
                 self._score_against_classes(cell, labels)
                 found = np.count_nonzero(np.bincount(labels))
-                if found < plan.clusters:
-                    cell.note = f"found {found} clusters of the {plan.clusters} asked for"
+                if found < count:
+                    cell.note = f"found {found} clusters of the {count} asked for"
         clock.read()
         shares = span.divided([one.work for one in solved])
         for (_, row), share, scoring in zip(members, shares, scorings, strict=True):
@@ -211,16 +218,22 @@ class Runner:
             cell.accuracy = agreement.accuracy(table)
             cell.nmi, cell.ari = agreement.nmi(table), agreement.ari(table)
 
-    @cached_property
-    def _scoring(self) -> tuple[GraphScore, list[Span]]:
+    def _kinship(self, count: int) -> Kinship:
+        if count not in self._kinships:
+            self._kinships[count] = Kinship.of(self.work.branch(), self._dataset.groups, count)
+        return self._kinships[count]
+
+    def _scoring(self, count: int) -> tuple[GraphScore, list[Span]]:
         """Return the graph score and its cost."""
-        work = self.work.branch()
-        work.neighbors(1)
-        # A search at the grid's largest k is charged to the methods that need it.
-        searched = [] if self._own_largest_k else work.spans[1:]
-        with work.clock.span("score") as span:
-            score = GraphScore.of(work, self._plan.clusters, self.kinship)
-        return score, [*searched, span]
+        if count not in self._scores:
+            work = self.work.branch()
+            work.neighbors(1)
+            # A search at the grid's largest k is charged to the methods that need it.
+            searched = [] if self._own_largest_k else work.spans[1:]
+            with work.clock.span("score") as span:
+                score = GraphScore.of(work, count, self._kinship(count), self._links)
+            self._scores[count] = score, [*searched, span]
+        return self._scores[count]
 
     def _add_times(self, fitted: _Fitted) -> None:
         """Also work out what each setting would cost alone, and which parts of that are shares."""
@@ -241,17 +254,17 @@ class Runner:
             row.cell.shared_stages = " ".join(stage for stage in STAGES if stage in shared)
 
     @contextmanager
-    def _attempt(self, batch: Sequence[_Fitted]) -> Iterator[None]:
+    def _attempt(self, batch: Sequence[_Fitted], count: int | None = None) -> Iterator[None]:
         try:
             yield
         except Exception as error:
             self._backend.raise_if_lost(error)
             for fitted in batch:
-                self._fail(fitted, error)
+                self._fail(fitted, error, count)
 
-    def _fail(self, fitted: _Fitted, error: Exception) -> None:
+    def _fail(self, fitted: _Fitted, error: Exception, count: int | None = None) -> None:
         self._backend.raise_if_lost(error)
-        for row in fitted.living():
+        for row in fitted.living(count):
             if isinstance(error, ImpossibleError):
                 row.cell.status, row.cell.note = "skipped", str(error)
             else:

@@ -34,10 +34,10 @@ class Store:
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
         database.executescript(_SCHEMA)
-        self.rows: dict[int, dict[tuple[str, int | None], Row]] = defaultdict(dict)
+        self.rows: dict[int, dict[tuple[str, int | None, int | None], Row]] = defaultdict(dict)
         for job, text in database.execute("SELECT job, row FROM cells").fetchall():
             row = _decoded(text)
-            self.rows[job][row.fit_key, row.asked_d] = row
+            self.rows[job][row.key] = row
         # The last run's shares are fixed now, so that nothing added or dropped later moves them.
         for job, rows in self.rows.items():
             apportion(timed := [row for row in rows.values() if row.spans])
@@ -48,7 +48,7 @@ class Store:
 
     def add(self, job: int, records: Sequence[Record]) -> None:
         rows = [row for record in records for row in record.rows]
-        self.rows[job] |= {(row.fit_key, row.asked_d): row for row in rows}
+        self.rows[job] |= {row.key: row for row in rows}
         with self._changing():
             self._write(job, rows)
             for name, array in (item for record in records for item in record.arrays.items()):
@@ -67,7 +67,7 @@ class Store:
     def forget(self, job: int, rows: Sequence[Row]) -> None:
         """Their arrays go at the next `trim`."""
         for row in rows:
-            del self.rows[job][row.fit_key, row.asked_d]
+            del self.rows[job][row.key]
         if rows:
             with self._changing():
                 places = [(_place(job, row),) for row in rows]
@@ -94,7 +94,10 @@ class Store:
         columns = dict.fromkeys(name for row in rows for name in row.cell.scores)
         for row in rows:
             row.cell.scores = columns | row.cell.scores
-        return sorted(rows, key=lambda row: (names.index(row.cell.method), _order(row.cell)))
+        return sorted(
+            rows,
+            key=lambda row: (row.cell.clusters, names.index(row.cell.method), _order(row.cell)),
+        )
 
     def array(self, name: str) -> np.ndarray | None:
         return read_array(self._database, name)
@@ -161,7 +164,7 @@ def read_array(database: sqlite3.Connection, name: str) -> np.ndarray | None:
 
 
 def _place(job: int, row: Row) -> str:
-    return f"{job} {row.fit_key} {row.asked_d}"
+    return f"{job} {row.fit_key} {row.asked_d} {row.cell.clusters}"
 
 
 def _decoded(text: str) -> Row:

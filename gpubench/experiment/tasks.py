@@ -12,6 +12,8 @@ from gpubench.grid.cells import Cell
 from gpubench.grid.fits import Fit
 from gpubench.stages.clock import STAGES, Span
 
+Place = tuple[int | None, int]  # of a cell within its fit: d, and the number of clusters
+
 
 @dataclass
 class Row:
@@ -30,12 +32,16 @@ class Row:
     fit_seconds: dict[str, float] = field(default_factory=dict)  # of its embedding, by stage
     score_versions: dict[str, str] = field(default_factory=dict)
 
+    @property
+    def key(self) -> tuple[str, int | None, int | None]:
+        return self.fit_key, self.asked_d, self.cell.clusters
+
 
 class Task(NamedTuple):
     """One embedding, and the cells to make of it."""
 
     fit: Fit
-    dimensions: tuple[int | None, ...]
+    places: tuple[Place, ...]  # in rising order of d
     fit_id: str
     # A row whose embedding is wide enough already, and that array or the function that reads it.
     stored: tuple[Row, Any] | None = None
@@ -45,29 +51,31 @@ class Task(NamedTuple):
         """Tasks of one kind need the same memory."""
         return self.fit.method, self.fit.landmarks
 
+    @property
+    def solved_d(self) -> int | None:
+        return self.stored[0].solved_d if self.stored else self.places[-1][0]
+
     def loaded(self) -> "Task":
         return self._replace(stored=(self.stored[0], self.stored[1]())) if self.stored else self
 
     def blank(self, **columns: Any) -> "Record":
         """Return its cells, dated now. Any status but `ok` leaves them to be tried again."""
         fit, now = self.fit, datetime.now(UTC).isoformat(timespec="seconds")
-        solved = self.stored[0].solved_d if self.stored else self.dimensions[-1]
-        cells = {
-            d: fit.cell(d, measured_at=now, fit_id=self.fit_id, **columns) for d in self.dimensions
-        }
+        columns |= {"measured_at": now, "fit_id": self.fit_id}
+        cells = [(d, fit.cell(d, clusters=count, **columns)) for d, count in self.places]
         return Record(
             [
                 Row(
                     cell,
                     fit.key,
                     d,
-                    solved,
+                    self.solved_d,
                     fit.labels,
                     fit.code,
                     repr(fit.changed),
                     cell.status == "ok",
                 )
-                for d, cell in cells.items()
+                for d, cell in cells
             ],
             {},
         )
@@ -80,7 +88,7 @@ class Record(NamedTuple):
 
 def clusters_name(cell: Cell) -> str:
     """An embedding's own name is its `fit_id`."""
-    return f"{cell.fit_id}/{cell.d}"
+    return f"{cell.fit_id}/{cell.d}/{cell.clusters}"
 
 
 def apportion(rows: Iterable[Row]) -> None:

@@ -43,6 +43,6 @@ def warm_up(backend: Backend, plan: Plan, n: int) -> float:
         with backend.in_use():
             runner = Runner(stand_in, from_arrays(X, groups), small)
             for fit in small.fits:
-                runner.run([Task(fit, small.dimensions(fit), "")])
+                runner.run([Task(fit, tuple((d, 2) for d in small.dimensions(fit)), "")])
         _WARM.add(trial)
     return time.perf_counter() - start

@@ -101,7 +101,6 @@ class Job:
             "data": hashlib.sha256(names + data.rows.tobytes()).hexdigest(),
             "groups": hashlib.sha256(groups).hexdigest() if groups else None,
             "scale": settings.scale or "none",
-            "clusters": self.plan.clusters,
             "neighbors": settings.neighbors,
             "pca": settings.pca,
             **{name: getattr(settings, name) for name in ("metric", "dtype", "n_init", "seed")},

@@ -7,7 +7,7 @@ from gpubench.data.dataset import Dataset
 from gpubench.errors import InputError
 from gpubench.grid.cells import RAW, Cell, is_free_column
 from gpubench.grid.fits import Fit, Swept, fits_of, label, swept_values
-from gpubench.grid.settings import Settings
+from gpubench.grid.settings import AUTO, Settings, several
 from gpubench.methods.base import Method, Parameters
 from gpubench.methods.choice import choose_methods
 from gpubench.scores.extra import Score, choose_scores
@@ -24,7 +24,7 @@ class Plan:
     methods: dict[str, Method]
     fits: tuple[Fit, ...]  # raw k-means is first
     d: tuple[int, ...]
-    clusters: int
+    clusters: int  # of several counts, the chosen one, which is 0 until the experiment runs
     swept: Swept
     scores: dict[str, Score]
     notes: tuple[str, ...] = ()
@@ -32,6 +32,24 @@ class Plan:
     @property
     def largest_k(self) -> int:
         return max(fit.k or 0 for fit in self.fits)
+
+    @property
+    def chooses(self) -> bool:
+        """Whether the number of clusters is left to the data."""
+        return isinstance(self.settings.clusters, str | tuple)
+
+    @property
+    def counts(self) -> tuple[int, ...]:
+        """The numbers of clusters at which the whole grid is run."""
+        listed = self.settings.clusters
+        return listed if isinstance(listed, tuple) else (self.clusters,)
+
+    def require_one_count(self, command: str) -> None:
+        if self.chooses:
+            raise InputError(
+                f"{command} needs one number of clusters, such as --clusters 8. "
+                "A sweep can choose it for you."
+            )
 
     def fits_of(self, method: str) -> list[Fit]:
         return [fit for fit in self.fits if fit.method == method]
@@ -69,7 +87,7 @@ class Plan:
                 "method": list(dict.fromkeys(cell.method for cell in cells[1:])),
                 "params": params or None,
                 "score": list({**cells[0].scores, **self.scores}) or None,
-                "clusters": self.clusters,
+                "clusters": self.settings.clusters if self.chooses else self.clusters,
                 "scale": self.settings.scale or "none",
                 "landmarks": None if mixed else max(sampled, default=self.settings.landmarks),  # type: ignore[type-var]
             }
@@ -131,7 +149,13 @@ def make_plan(settings: Settings, dataset: Dataset) -> Plan:
     for name, (last, usual) in ends.items():
         if last < usual:
             notes.append(f"The default {name} stops at {last}, since the data is {n:,} x {p:,}.")
-    return replace(plan, clusters=_clusters(settings, dataset), notes=tuple(notes))
+    asked = _clusters(settings, dataset)
+    return replace(
+        plan,
+        settings=replace(settings, clusters=asked),
+        clusters=asked if isinstance(asked, int) else 0,
+        notes=tuple(notes),
+    )
 
 
 def _about_landmarks(fits: list[Fit]) -> list[str]:
@@ -149,11 +173,12 @@ def _about_landmarks(fits: list[Fit]) -> list[str]:
     return [f"Approximated from {counts} landmarks: {using}{exact and '; exact: '}{exact}."]
 
 
-def _clusters(settings: Settings, dataset: Dataset) -> int:
-    clusters, n = settings.clusters or len(dataset.class_names), len(dataset.X)
-    if clusters < 2:
-        found = "no labels" if dataset.labels is None else "a single class"
-        raise InputError(f"The data has {found}, so give the number of clusters (--clusters).")
-    if clusters > n:
-        raise InputError(f"{clusters:,} clusters is more than the {n:,} rows; ask for fewer.")
-    return clusters
+def _clusters(settings: Settings, dataset: Dataset) -> str | int | tuple[int, ...]:
+    asked, n = settings.clusters or len(dataset.class_names) or AUTO, len(dataset.X)
+    if asked == 1:
+        raise InputError(
+            "The data has a single class, so give the number of clusters, or --clusters auto."
+        )
+    if asked != AUTO and (most := max(several("clusters", asked))) > n:
+        raise InputError(f"{most:,} clusters is more than the {n:,} rows; ask for fewer.")
+    return asked

@@ -3,6 +3,7 @@
 It loads no heavy library, which keeps `--help` quick.
 """
 
+from argparse import ArgumentTypeError
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
 from typing import Any
@@ -14,6 +15,7 @@ from gpubench.methods import METHOD_NAMES, PAPER_METHODS
 from gpubench.methods.parameters import KERNELS, Check, number, one_of, optional, whole
 from gpubench.stages import METRICS, SEARCHES
 
+AUTO = "auto"
 _UNSUITED_TO_PCA = {
     "precomputed": "a matrix of distances has no features to reduce",
     "correlation": "it would depend on each component's arbitrary sign",
@@ -36,6 +38,18 @@ def _axis(check: Check) -> Check:
     return optional(
         lambda name, given: tuple(sorted({check(name, v) for v in several(name, given)}))
     )
+
+
+def _counts(name: str, given: Any) -> str | int | tuple[int, ...]:
+    if isinstance(given, str):
+        if given.strip().lower() == AUTO:
+            return AUTO
+        try:
+            given = whole_numbers(given)
+        except ArgumentTypeError as error:
+            raise InputError(f"{name} must be auto, or like 8, 5:15 or 5,8,12: {error}.") from None
+    counts = _axis(whole(2))(name, given)
+    return counts if len(counts) > 1 else counts[0]
 
 
 def _option(default: Any, check: Check | None, help: str, **argument: Any) -> Any:
@@ -88,11 +102,11 @@ class Settings:
         metavar="NAMES",
         commands=("sweep", "splits", "study"),
     )
-    clusters: int | None = _option(
+    clusters: Any = _option(
         None,
-        optional(whole(2)),
-        "for k-means (default: the number of classes)",
-        type=int,
+        optional(_counts),
+        "for k-means: a number, auto, or numbers to choose among, such as 5:15 or 5,8,12 "
+        "(default: the number of classes, or auto with no labels)",
         metavar="C",
     )
     scale: str | None = _option(

@@ -5,6 +5,8 @@ very many weak ones. So a link counts only if a second view, blind to both, find
 docs/choosing.md gives the evidence.
 """
 
+from typing import Any
+
 import numpy as np
 from scipy.sparse import csr_array
 
@@ -47,13 +49,16 @@ class GraphScore:
         self._ends, self._weights, self._clusters = (sources, targets), weights, clusters
 
     @classmethod
-    def of(cls, work: Workspace, clusters: int, kinship: Kinship) -> "GraphScore":
+    def of(
+        cls, work: Workspace, clusters: int, kinship: Kinship, known: dict[Any, Any] | None = None
+    ) -> "GraphScore":
         """Return the score that a sweep of this data gives its cells.
 
         Links among near-copies would reward any clusters that keep those together. So a set of
-        them is one row here, which weighs as much as all of them.
+        them is one row here, which weighs as much as all of them. `known` keeps the links of one
+        data set, which most numbers of clusters share.
         """
-        alike, groups = (_only_small(sets, clusters) for sets in (kinship.alike, kinship.groups))
+        alike, groups = (only_small(sets, clusters) for sets in (kinship.alike, kinship.groups))
         rows, sizes = np.unique(alike, return_counts=True)
         if len(rows) < work.n:
             part = work.X[np.ix_(rows, rows)] if work.metric == "precomputed" else work.X[rows]
@@ -63,11 +68,14 @@ class GraphScore:
         sets = len(np.unique(groups))
         wanted = min(NEIGHBORS * len(alike), _ENOUGH_LINKS) // sets
         most = min(max(NEIGHBORS, min(_MOST_NEIGHBORS, work.n // clusters)), work.n - 1)
+        known, key = {} if known is None else known, (alike.tobytes(), groups.tobytes(), most)
+        if key in known:
+            return cls(*known[key], clusters)
         m = min(work.n, _LINKED_ROWS) if work.approximate else work.n
-        first = _strangers(work, groups, k := min(max(NEIGHBORS, wanted), most), m)
+        first = strangers(work, groups, k := min(max(NEIGHBORS, wanted), most), m)
         if coarse := _is_coarse(work.X, first):
-            first = _strangers(work, groups, k := most, m)
-        second = _strangers(second_view(work), groups, min(k * (1 + coarse), work.n - 1), m)
+            first = strangers(work, groups, k := most, m)
+        second = strangers(second_view(work), groups, min(k * (1 + coarse), work.n - 1), m)
         shares = (
             sizes[:m, None] * sizes[first.indices] / sizes[first.indices].mean(1, keepdims=True)
         )
@@ -75,7 +83,8 @@ class GraphScore:
         confirmed = links.multiply(_links(second, np.ones(second.indices.shape), work.n))
         links = (confirmed if confirmed.sum() else links).tocoo()
         weights = None if (links.data == 1).all() else links.data
-        return cls(rows[links.row], rows[links.col], weights, clusters)
+        known[key] = rows[links.row], rows[links.col], weights
+        return cls(*known[key], clusters)
 
     def __call__(self, clusters: np.ndarray) -> float:
         count = max(self._clusters, int(clusters.max()) + 1)
@@ -99,13 +108,13 @@ def _is_coarse(X: np.ndarray, near: Neighbors) -> bool:
     return bool(ties.sum() > ties.size * 2 / 3 or steps.max() < _FEW_VALUES)
 
 
-def _only_small(sets: np.ndarray, clusters: int) -> np.ndarray:
+def only_small(sets: np.ndarray, clusters: int) -> np.ndarray:
     """Break up the sets that are large enough to be clusters."""
     small = np.bincount(sets)[sets] <= largest_set(len(sets), clusters)
     return np.where(small, sets, np.arange(len(sets)))
 
 
-def _strangers(work: Workspace, groups: np.ndarray, k: int, m: int) -> Neighbors:
+def strangers(work: Workspace, groups: np.ndarray, k: int, m: int) -> Neighbors:
     """Return the first m rows' k nearest of other groups. If there are too few, some are at inf."""
     if len(np.unique(groups)) == work.n:
         if m == work.n:

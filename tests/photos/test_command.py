@@ -47,7 +47,7 @@ def test_saves_plain_arrays_and_prints_two_lines():
 
 def test_replaces_its_own_file_here_with_an_unlabelled_one():
     run(out="new/out.npz")
-    assert run("photos/sea", out="new/out.npz").endswith("--clusters COUNT\n")
+    assert run("photos/sea", out="new/out.npz").endswith("gpubench sweep new/out.npz\n")
     with np.load("new/out.npz") as saved:
         assert "y" not in saved
         assert saved["file_names"].tolist() == ["b.png"]

@@ -61,6 +61,13 @@ def scores(result):
     return [(str(c), c.status, c.accuracy, c.ari, c.graph_score) for c in result.cells]
 
 
+def test_a_chosen_count_and_its_runners_up_are_those_of_one_process(client):
+    grid = GRID | {"method": "isomap", "k": 8, "clusters": "auto"}
+    spread, local = (gpubench.sweep(X, Y, client=one, **grid) for one in (client, None))
+    assert len({cell.clusters for cell in spread.cells}) == 3
+    assert (scores(spread), spread.run["count"]) == (scores(local), local.run["count"])
+
+
 def die_in_lle(marker):
     """Make this worker die at LLE's k = 8, unless another has already died there."""
     honest = lle.local_weights

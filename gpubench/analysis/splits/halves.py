@@ -33,6 +33,7 @@ class Sampling:
     def jobs(self, full: Job, backend: Backend) -> list[Job]:
         """Return the full data's job, and then each half's."""
         data, plan = full.data(), full.plan
+        plan.require_one_count("splits")
         with backend.in_use():
             kinship = Kinship.of(full.workspace(backend), data.groups, plan.clusters)
         halves = np.sort(full.dealt[self.draw(kinship, plan)])

@@ -158,6 +158,7 @@ class Study(Listener):
                 experiment.run()
                 cells = experiment.asked_cells()
                 asked = [provenance.analysis_digest(), settings.quality, list(map(str, cells))]
+                asked.append(experiment.jobs[0].plan.clusters)
                 concluded, choices = store.fact("concluded", (None, None))
                 if concluded != asked:
                     self.working("measuring on the other half")

@@ -1,0 +1,82 @@
+"""How much of the pick is luck: each cluster's stability, and the lead over raw k-means."""
+
+from typing import Any
+
+import numpy as np
+
+from gpubench.analysis import reruns
+from gpubench.data.phrases import listed
+from gpubench.experiment.loop import Experiment
+from gpubench.experiment.runner import raw_coordinates, stored_coordinates
+from gpubench.grid.cells import RAW, Cell
+from gpubench.scores.agreement import contingency
+from gpubench.scores.graph_score import only_small
+from gpubench.stages.kmeans import Problem, cluster
+
+HALVES = 8
+STABLE = 0.75  # Hennig's (2008) threshold
+_MOST_ROWS = 10_000  # of a half
+_LEAST_LEAD = 0.01
+
+
+def stability(experiment: Experiment, pick: Cell) -> dict[str, Any]:
+    """Cluster random halves of the pick's embedding, and look for each cluster again."""
+    runner, plan = experiment.runner, experiment.jobs[0].plan
+    work, seed, clusters = runner.work, plan.settings.seed, experiment.clusters_of(pick)
+    coordinates = (
+        raw_coordinates(work)
+        if pick.method == RAW
+        else stored_coordinates(work, experiment.embedding_of(pick))
+    )
+    size = max(min(work.n // 2, _MOST_ROWS), plan.clusters)
+    groups = only_small(runner.kinship.groups, plan.clusters)
+    turns = (np.random.default_rng([seed, half]).permutation(work.n) for half in range(HALVES))
+    halves = [np.argsort(turn[groups], kind="stable")[:size] for turn in turns]
+    parts = [coordinates[:, work.backend.to_device(rows)] for rows in halves]
+    problems = [Problem(half, len(coordinates), [seed, half]) for half in range(HALVES)]
+    again = cluster(work.backend, parts, problems, plan.clusters, plan.settings.n_init)
+    figures = mean_overlaps(clusters, halves, [one.labels for one in again])
+    used = np.unique(clusters).tolist()
+    unstable = [number for number in used if figures[number] < STABLE]
+    test = "When random halves of the rows are clustered again in the same coordinates"
+    if not unstable:
+        least = int(100 * figures[used].min())
+        sentence = f"Every cluster is stable. {test}, each overlaps its match by {least}% or more."
+    else:
+        several = len(unstable) > 1
+        sentence = (
+            f"{len(used) - len(unstable)} of the {len(used)} clusters "
+            f"{'is' if len(used) - len(unstable) == 1 else 'are'} stable. {test}, "
+            f"cluster{'s' * several} {listed(map(str, unstable))} "
+            f"{'overlap their matches' if several else 'overlaps its match'} by under {STABLE:.0%}."
+        )
+    return {"clusters": figures.tolist(), "unstable": unstable, "sentence": sentence}
+
+
+def mean_overlaps(
+    clusters: np.ndarray, samples: list[np.ndarray], again: list[np.ndarray]
+) -> np.ndarray:
+    """Each cluster's best Jaccard index, over the samples that hold some of it (Hennig, 2007)."""
+    sums, times = np.zeros((2, clusters.max() + 1))
+    for rows, labels in zip(samples, again, strict=True):
+        both = contingency(clusters[rows], labels)
+        either = both.sum(axis=1, keepdims=True) + both.sum(axis=0) - both
+        sums[: len(both)] += (both / np.maximum(either, 1)).max(axis=1)
+        times[: len(both)] += both.any(axis=1)
+    return sums / np.maximum(times, 1)
+
+
+def lead(experiment: Experiment, pick: Cell, raw: Cell) -> dict[str, Any]:
+    """It is clear if the pick's worst fresh seed beats raw's best, and by a point on average."""
+    score = experiment.runner.graph_score
+    ours, theirs = (np.array([*map(score, runs)]) for runs in reruns.rerun(experiment, [pick, raw]))
+    gain = float(ours.mean() - theirs.mean())
+    low, high = float(ours.min() - theirs.max()), float(ours.max() - theirs.min())
+    clear = low > 0 and gain >= _LEAST_LEAD
+    finding = "is" if clear else "is not"
+    why = "" if clear else ", which is within their scatter" if low <= 0 <= high else ""
+    sentence = (
+        f"The pick {finding} clearly ahead of raw k-means: on {len(ours)} fresh seeds its graph "
+        f"score differs by {100 * gain:+.1f} points ({100 * low:+.1f} to {100 * high:+.1f}){why}."
+    )
+    return {"gain": gain, "low": low, "high": high, "clear": clear, "sentence": sentence}

@@ -1,0 +1,47 @@
+"""Choosing the number of clusters, before any cell is computed."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gpubench.backends.base import Backend
+from gpubench.grid import order
+from gpubench.grid.job import Job
+from gpubench.scores.copies import NEIGHBORS
+from gpubench.scores.survey import Survey
+from gpubench.stages.workspace import Workspace
+
+SAMPLE = 2000
+_ROWS_A_CLUSTER = 10  # the sample grows for a larger count that the user lists
+_NEAR = 1.25  # counts within this ratio are one grouping, cut a little differently
+
+
+class Count(NamedTuple):
+    curve: dict[int, float]
+    seconds: float
+
+    @property
+    def chosen(self) -> int:
+        """A tie goes to the smaller."""
+        return max(sorted(self.curve), key=self.curve.__getitem__)
+
+    @property
+    def runners_up(self) -> list[int]:
+        """The two best of the curve's other peaks, or failing those, of its other points."""
+
+        def merit(count: int) -> tuple[bool, float]:
+            near = (v for c, v in self.curve.items() if max(c, count) <= _NEAR * min(c, count) + 1)
+            return self.curve[count] >= max(0, *near), self.curve[count]
+
+        return sorted(sorted(self.curve.keys() - {self.chosen}), key=merit, reverse=True)[:2]
+
+
+def survey_of(job: Job, backend: Backend) -> Survey:
+    """In standard order, the first rows are a random sample."""
+    settings, listed = job.plan.settings, job.plan.counts if len(job.plan.counts) > 1 else [0]
+    rows = np.arange(min(job.size, max(SAMPLE, _ROWS_A_CLUSTER * max(listed))))
+    data = order.sample(job.data(), rows, settings.metric)
+    work = Workspace(
+        backend, data.X, settings.dtype, min(NEIGHBORS, len(rows) - 1), settings.metric
+    )
+    return Survey(work, data.groups, settings.seed)

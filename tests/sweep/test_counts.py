@@ -1,0 +1,104 @@
+"""Several numbers of clusters: choosing one, sharing the embeddings, and saying so."""
+
+import numpy as np
+import pytest
+from sklearn.decomposition import PCA
+from sklearn.metrics import adjusted_rand_score
+
+import gpubench
+from gpubench.cli.main import main
+from gpubench.experiment.count import Count
+from gpubench.methods.base import Method
+from tests.references import blobs
+
+X, Y = blobs(96, 6, 4, apart=3)
+GRID = {"method": ["lle", PCA], "k": 8, "d": [2, 4], "backend": "cpu", "n_init": 2}
+TYPED = ["data.npz", "--method", "pca", "--d", "2"]
+
+
+@pytest.fixture(autouse=True)
+def _in_a_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    np.savez("data.npz", X=X)
+
+
+@pytest.fixture(scope="module")
+def auto():
+    return gpubench.sweep(X, **GRID)
+
+
+def scores(cells):
+    return [(str(cell), cell.clusters, cell.graph_score) for cell in cells]
+
+
+def test_with_no_labels_the_count_is_chosen_and_the_sweep_is_that_of_the_count(auto):
+    count, given = auto.run["count"], gpubench.sweep(X, clusters=4, **GRID)
+    assert count["chosen"] == auto.run["pick"]["clusters"] == auto.raw.clusters == 4
+    assert max(count["curve"], key=lambda point: point["score"])["clusters"] == 4
+    assert adjusted_rand_score(Y, auto.clusters) > 0.95
+    assert scores(auto.grid) == scores(given.cells)
+    assert (given.run["count"], "clusters" in given.run["pick"]) == (None, False)
+    assert auto.run["structure"] == given.run["structure"] == "clear"
+    names = {"gpubench": gpubench, "X": X, "PCA": PCA}
+    exec(auto.run["rebuild"], names)
+    assert np.array_equal(names["result"].clusters, auto.clusters)
+
+
+def test_a_runner_up_has_clusters_of_its_own(auto):
+    first, second = auto.run["count"]["runners_up"]
+    for entry in first, second:
+        assert len(set(auto.clusters_of(auto.cell(**entry)))) == entry["clusters"] != 4
+    same = auto.cell(**auto.run["pick"] | {"clusters": first["clusters"]})
+    assert len(set(auto.clusters_of(same))) == first["clusters"]
+
+
+def test_neither_labels_nor_the_order_of_rows_has_a_say(auto):
+    rows = np.random.default_rng(0).permutation(len(X))
+    other = gpubench.sweep(X[rows], np.arange(len(X)) % 7, clusters="auto", **GRID)
+    for key in "count", "pick", "stability":
+        assert other.run[key] == auto.run[key]
+    assert np.array_equal(other.clusters, auto.clusters[rows])
+    assert other.run["structure"] is other.run["lead"] is None
+    assert other.run["verdict"]
+
+
+def test_counts_share_each_embedding_and_a_folder_grows_by_them(monkeypatch):
+    made, honest = [], Method.steps
+
+    def spy(method, work, given):
+        made.extend([method.name] * (work.n == len(X)))
+        return honest(method, work, given)
+
+    monkeypatch.setattr(Method, "steps", spy)
+    listed = gpubench.sweep(X, Y, clusters=range(3, 6), **GRID)
+    assert made == ["lle", "PCA", "PCA"]
+    assert [cell.clusters for cell in listed.cells] == [3] * 5 + [4] * 5 + [5] * 5
+    for count in 5, "3:4", 3:
+        grown = gpubench.sweep(X, Y, clusters=count, out="run", **GRID)
+    assert len(made) == 6
+    loaded = gpubench.load("run")
+    assert scores(loaded.cells) == scores(grown.cells) == scores(listed.cells)
+    assert loaded.pick.clusters == loaded.raw.clusters == len(set(loaded.clusters)) == 3
+    for ours, theirs in zip(loaded.cells, listed.cells, strict=True):
+        assert np.array_equal(loaded.clusters_of(ours), listed.clusters_of(theirs))
+    alone = gpubench.sweep(X, Y, clusters=3, **GRID)
+    assert alone.run["gains"] == loaded.run["gains"]
+
+
+@pytest.mark.parametrize("n", [3, 4, 7, 12])
+def test_a_handful_of_rows_is_no_error(n):
+    run = gpubench.sweep(X[:n], method="pca", d=1, backend="cpu").run
+    assert (run["structure"], run["conclusion_errors"]) == ("none found", {})
+
+
+@pytest.mark.parametrize("command", ["splits", "compare"])
+@pytest.mark.parametrize("counts", [[], ["--clusters", "3:5"]])
+def test_commands_that_need_one_count_say_so(command, counts, capsys):
+    assert main([command, *TYPED, *counts]) == 2
+    assert f"{command} needs one number of clusters" in capsys.readouterr().err
+
+
+def test_runners_up_are_other_peaks_before_they_are_shoulders():
+    count = Count({2: 0.1, 3: 0.4, 4: 0.2, 8: 0.7, 9: 0.8, 10: 0.75, 14: 0.3, 20: 0.35}, 0)
+    assert (count.chosen, count.runners_up) == (9, [3, 20])
+    assert Count({5: 0.3, 6: 0.3, 7: 0.1}, 0).chosen == 5
