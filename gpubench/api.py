@@ -112,7 +112,9 @@ def study(
     if out is None:
         return Study(request, executor, None, Listener()).run()
     with claim_study(Path(out), executor, fresh) as folder:
-        return Study(request, executor, folder, Listener()).run()
+        result = Study(request, executor, folder, Listener()).run()
+        add_report(folder)
+        return result
 
 
 def _executor(backend: str, client: Any) -> Executor:

@@ -16,7 +16,7 @@ SIDE_BY_SIDE = Path("side-by-side.html")
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("folders", nargs="+", type=Path, metavar="DIR", help="results of sweep, compare or splits")
+    add("folders", nargs="+", type=Path, metavar="DIR", help="saved results")
     add(
         "--out",
         type=Path,

@@ -46,6 +46,7 @@ def run(args: argparse.Namespace, console: "Console") -> int:
     from gpubench.data.phrases import counted
     from gpubench.experiment.folder import default_folder
     from gpubench.experiment.loop import environment
+    from gpubench.report.pages import add_report
 
     typed = {name: value for name in _OPTIONS if (value := getattr(args, name)) is not None}
     request = make_request(args.data, typed)
@@ -61,6 +62,7 @@ def run(args: argparse.Namespace, console: "Console") -> int:
             say(console, plain(f"Study: {size}; {', '.join(request.methods)} and raw k-means."))
             with showing_progress(console) as listener:
                 result = Study(request, executor, folder, listener).run(args.argv)
+                add_report(folder)
     print_summary(result.run, console)
     say_saved(folder, console)
     return int(not result.complete)

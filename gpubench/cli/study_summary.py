@@ -4,9 +4,10 @@ from typing import Any
 
 from rich.console import Console
 
-from gpubench.analysis.study.wording import MISSED, WAYS, answer, extent, problems, title
+from gpubench.analysis.study.wording import MISSED, WAYS, answer, extent, problems
 from gpubench.cli.answer import figure_table, say
 from gpubench.cli.text import plain
+from gpubench.grid.cells import method_name
 
 
 def print_summary(run: dict[str, Any], console: Console) -> None:
@@ -24,7 +25,7 @@ def print_summary(run: dict[str, Any], console: Console) -> None:
         for row in ranking["methods"]:
             deviation = "" if row["sd_accuracy"] is None else f" ± {100 * row['sd_accuracy']:.1f}"
             table.add_row(
-                plain(title(row["method"])) + " *" * bool(row["sets_missed"]),
+                plain(method_name(row["method"])) + " *" * bool(row["sets_missed"]),
                 f"{row['mean_rank']:.2f}",
                 _figure(row["mean_accuracy"], 100, ".1f") + deviation,
                 _figure(row["mean_gain"], 100, "+.1f"),

@@ -170,10 +170,13 @@ class Experiment:
         count = self.jobs[job].plan.clusters
         return [row.cell for row in self.store.table(job) if row.cell.clusters == count]
 
-    def asked_cells(self) -> list[Cell]:
+    def asked_cells(self, every_count: bool = False) -> list[Cell]:
         """Those of the first job's plan. The store may also hold those of earlier grids."""
         plan = self.jobs[0].plan
-        asked = {(fit.key, d, plan.clusters) for fit in plan.fits for d in plan.dimensions(fit)}
+        counts = plan.counts if every_count else [plan.clusters]
+        asked = {
+            (f.key, *place) for f in plan.fits for place in product(plan.dimensions(f), counts)
+        }
         return [row.cell for row in self.store.table() if row.key in asked]
 
     def row_of(self, cell: Cell, job: int = 0) -> Row:

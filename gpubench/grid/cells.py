@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple, get_args
 
 from gpubench.data.spreadsheet import as_text, from_text
+from gpubench.methods import method_title
 from gpubench.stages.clock import STAGES
 
 RAW = "raw"
@@ -108,6 +109,10 @@ def is_free_column(name: str) -> bool:
 
 def short(value: Any) -> str:
     return f"{value:.3g}" if isinstance(value, float) else str(value)
+
+
+def method_name(method: str) -> str:
+    return "Raw k-means" if method == RAW else method_title(method)
 
 
 def by_method(cells: Iterable[Cell]) -> dict[str, list[Cell]]:

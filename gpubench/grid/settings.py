@@ -136,7 +136,7 @@ class Settings:
         None,
         "approximate finds at least 95%% of the true neighbours, and suits over 50,000 rows",
         choices=SEARCHES,
-        commands=("sweep", "splits"),
+        commands=("sweep", "splits", "study"),
     )
     kernel: str = _option("rbf", None, "for kernel PCA", choices=KERNELS)
     dtype: Any = _option("float32", None, "the working precision", choices=("float32", "float64"))

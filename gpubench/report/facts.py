@@ -30,14 +30,14 @@ def device_name(run: Run) -> str:
 
 def facts(run: Run) -> dict[str, str]:
     """A line for each fact that the run has."""
-    machine = run["machine"]
+    machine, data = run["machine"], run.get("data", {})
     card = machine.get("device") if machine.get("device") != machine.get("cpu") else None
     lines = {
         "Command": shlex.join(run.get("argv") or ()),
-        "Data": f"{run['data']['source']}: {data_shape(run)}",
-        "Notes": " ".join(run["data"].get("notes") or ()),
-        "Fingerprint": run["data"].get("fingerprint"),
-        "Settings": spelled(run["settings"]),
+        "Data": data and f"{data['source']}: {data_shape(run)}",
+        "Notes": " ".join(data.get("notes") or ()),
+        "Fingerprint": data.get("fingerprint"),
+        "Settings": spelled(run.get("settings")),
         "Back end": "; ".join(filter(None, (run.get("backend"), run.get("backend_reason")))),
         "GPU": spelled(card),
         "GPU readings": spelled(run.get("gpu")),

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
-from gpubench.grid.cells import RAW, Cell, short
-from gpubench.methods import METHOD_NAMES, method_title
+from gpubench.grid.cells import Cell, method_name, short
+from gpubench.methods import METHOD_NAMES
 from gpubench.report.palette import Key, category
 
 GAMMA = "\N{GREEK SMALL LETTER GAMMA}"
@@ -43,10 +43,6 @@ class Score(NamedTuple):
 
 ACCURACY = Score("accuracy", "accuracy", "accuracy, %")
 GRAPH_SCORE = Score("graph_score", "graph score", "graph score \N{MULTIPLICATION SIGN} 100")
-
-
-def method_name(method: str) -> str:
-    return "Raw k-means" if method == RAW else method_title(method)
 
 
 def method_key(method: str, among: Iterable[str] = ()) -> Key:

@@ -15,7 +15,7 @@ from gpubench.report.destination import is_ours
 from gpubench.report.document import Page, to_html
 
 # Each has a module here with `page(folder)`. One that also has `across` can go side by side.
-_COMMANDS = ("sweep", "compare", "splits")
+_COMMANDS = ("sweep", "compare", "splits", "study")
 
 
 def render(folders: Sequence[Path]) -> str:

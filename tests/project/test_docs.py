@@ -42,6 +42,12 @@ def test_the_sweep_and_estimator_examples_run():
     assert names["model"].score(names["X"][1000:], names["y"][1000:]) > 0.85
 
 
+def test_the_study_example_runs():
+    names = {}
+    exec(examples("study.md")[0], names)
+    assert names["result"].ranking.mean_accuracy.min() > 0.6
+
+
 def test_the_example_methods_and_score_are_swept(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("mine.py").write_text("\n".join(examples("extending.md")[:3]))

@@ -15,6 +15,7 @@ from gpubench.analysis.study import choices
 from gpubench.cli.main import main
 from gpubench.experiment.runner import Runner
 from tests.references import blobs
+from tests.report.reading import page_of
 
 GRID = {"d": [1, 2], "n_init": 1, "backend": "cpu"}
 OPTIONS = ["--d", "1,2", "--n-init", "1", "--backend", "cpu", "--out", "run"]
@@ -175,3 +176,23 @@ def test_a_bad_set_is_reported_and_the_rest_go_on(capsys):
     assert main(["study", *bad, *options]) == 2
     assert "No data set could be used" in capsys.readouterr().err
     assert json.loads(Path("run/run.json").read_text()) == run
+
+
+def test_the_report_shows_the_ranks_the_names_and_what_went_wrong(saved):
+    result, out = saved
+    page = page_of(out)
+    expected = result.ranking.query("chosen_by == 'labels'").mean_rank
+    shown = [float(row[1]) for row in page["ranking-labels"].rows[1:]]
+    assert shown == pytest.approx(expected.tolist(), abs=0.005)
+    assert [row[0] for row in page["sets"].rows[1:]] == NAMES
+    assert "not this one" in page.texts("p", "warning")[0]
+    (diagram,) = page["critical-difference-labels"].stored
+    assert [name["x"] for name in diagram["data"]["values"]] == pytest.approx(expected.tolist())
+    assert main(["report", str(out), "--figures", "figures", "--format", "svg"]) == 0
+    assert "Raw k-means" in Path("figures/critical-difference-pick.svg").read_text("utf-8")
+
+
+def test_all_methods_compete_at_the_count_that_the_data_chooses():
+    result = gpubench.study([blobs(60, 5, 3)], method="pca", clusters=[2, 3], seeds=1, **GRID)
+    assert set(result.cells.clusters) == {2, 3}
+    assert result.choices[["clusters", "accuracy"]].to_numpy().tolist() == [[3, 1]] * 4

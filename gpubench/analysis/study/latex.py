@@ -4,7 +4,8 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from gpubench.analysis.study.wording import MISSED, WAYS, extent, title
+from gpubench.analysis.study.wording import MISSED, WAYS, extent
+from gpubench.grid.cells import method_name
 
 _METHODS_ACROSS = 6  # what fits the text of an article
 _MARKS = "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327"
@@ -41,7 +42,9 @@ def _ranks(run: dict[str, Any]) -> str:
     picked, labelled = (run["rankings"][by]["methods"] for by in WAYS)
     others, body = {row["method"]: row for row in labelled}, []
     for row in picked:
-        body.append([escaped(title(row["method"])) + r"$^\dagger$" * bool(row["sets_missed"])])
+        body.append(
+            [escaped(method_name(row["method"])) + r"$^\dagger$" * bool(row["sets_missed"])]
+        )
         for one, first in (row, picked[0]), (others[row["method"]], labelled[0]):
             rank = f"{one['mean_rank']:.2f}"
             body[-1] += [
@@ -73,7 +76,7 @@ def _accuracies(run: dict[str, Any], chosen_by: str) -> Iterator[str]:
             rf"Accuracy in \% of the setting {WAYS[chosen_by]}{_spread(run)}"
             f"{' (continued)' if start else ''}. The best on each set is in bold."
         )
-        yield _table(caption, [["Data", *(escaped(title(m)) for m in methods)]], body)
+        yield _table(caption, [["Data", *(escaped(method_name(m)) for m in methods)]], body)
 
 
 def _spread(run: dict[str, Any]) -> str:
@@ -90,7 +93,7 @@ def _percent(mean: float | None, spread: float | None, best: float | None = None
 def _table(caption: str, head: Sequence[list[str]], body: Sequence[list[str]]) -> str:
     lines = [
         r"\begin{table}[htbp]",
-        rf"\caption{{{caption}}}",
+        rf"\caption{{{caption}}}\smallskip",
         r"\centering\footnotesize\setlength{\tabcolsep}{3pt}",
         rf"\begin{{tabular}}{{l{'r' * (len(body[0]) - 1)}}}",
         r"\hline",

@@ -156,24 +156,31 @@ class Study(Listener):
             experiment = Experiment([job], self._executor, store, self)
             with self._executor.backend.in_use():
                 experiment.run()
-                cells = experiment.asked_cells()
-                asked = [provenance.analysis_digest(), settings.quality, list(map(str, cells))]
-                asked.append(experiment.jobs[0].plan.clusters)
-                concluded, choices = store.fact("concluded", (None, None))
-                if concluded != asked:
-                    self.working("measuring on the other half")
-                    with self._blaming_the_set():
-                        choices = choose(experiment, cells)
-                    store.note("concluded", (asked, choices))
+                choices, notes = self._conclude(experiment)
+            cells = experiment.asked_cells(every_count=True)
             if self._folder:
                 chosen = {row["fit_id"] for row in choices}
                 finalists = [cell for cell in cells if cell.fit_id in chosen]
                 store.trim(finalists, settings.keep_mb * 10**6 // self._sweeps)
         swept.cells += ((settings.seed, cell) for cell in cells)
         swept.choices += ({"dataset": entry["name"], "seed": settings.seed} | c for c in choices)
+        entry["notes"] += (note for note in notes if note not in entry["notes"])
         entry["missed"] |= {row["method"]: row["note"] for row in choices if row["note"]}
         entry["failed_cells"] += sum(cell.status == "failed" for cell in cells)
         entry["score_errors"] |= experiment.score_errors
+
+    def _conclude(self, experiment: Experiment) -> tuple[list[dict[str, Any]], list[str]]:
+        """Return the choices and any notes. The store keeps them until one of its cells changes."""
+        cells, store = experiment.asked_cells(), experiment.store
+        asked = [provenance.analysis_digest(), experiment.jobs[0].plan.settings.quality]
+        asked += (f"{cell} {cell.clusters}" for cell in cells)
+        if store.fact("concluded", [None])[0] != asked:
+            self.working("measuring on the other half")
+            with self._blaming_the_set():
+                choices, facts = choose(experiment, cells), experiment.header("study", ())
+            notes = [facts[key]["sentence"] for key in ("groups", "neighbors") if facts[key]]
+            store.note("concluded", [asked, choices, notes])
+        return store.fact("concluded")[1:]
 
     def _store_of(self, job: Job) -> Path | str:
         """It is named by all that its cells depend on, so a set may be renamed or edited."""

@@ -15,6 +15,7 @@ from gpubench.data.phrases import counted
 
 LEVEL = 0.05
 FEWEST_SETS = 5  # below it, the chi-squared distribution does not fit Friedman's statistic
+_MOST_EXACT = 50  # sets, as in SciPy
 DECIMALS = 12  # so that rounding in a mean breaks no tie
 
 
@@ -31,7 +32,7 @@ def significance(accuracy: np.ndarray, methods: Sequence[str]) -> dict[str, Any]
         return {"friedman": None, "pairs": [], "alike": [], "sentence": too_few}
 
     differences = [np.round(accuracy[:, a] - accuracy[:, b], DECIMALS) for a, b in pairs]
-    p = np.array([stats.wilcoxon(one[one != 0]).pvalue if one.any() else 1 for one in differences])
+    p = np.array([_wilcoxon(one[one != 0]) for one in differences])
     corrected = holm(p)
     apart = [pair for pair, value in zip(pairs, corrected, strict=True) if value <= LEVEL]
     friedman = _friedman(accuracy)
@@ -65,6 +66,12 @@ def holm(p: np.ndarray) -> np.ndarray:
     rising = np.argsort(p)
     corrected = np.maximum.accumulate(p[rising] * np.arange(len(p), 0, -1))
     return np.minimum(corrected, 1.0)[np.argsort(rising)]
+
+
+def _wilcoxon(differences: np.ndarray) -> float:
+    """Left to choose, SciPy spends a second a pair on permutations if two differences are equal."""
+    method = "exact" if len(differences) <= _MOST_EXACT else "auto"
+    return stats.wilcoxon(differences, method=method).pvalue if len(differences) else 1.0
 
 
 def _leans_up(differences: np.ndarray) -> bool:

@@ -5,18 +5,13 @@ from typing import Any
 
 from gpubench.analysis.study.choices import BY_LABELS, BY_PICK
 from gpubench.data.phrases import counted, listed
-from gpubench.grid.cells import RAW
-from gpubench.methods import method_title
+from gpubench.grid.cells import RAW, method_name
 
 WAYS = {
     BY_PICK: "picked without labels",
     BY_LABELS: "chosen by labels on half of the rows and scored on the other half",
 }
 MISSED = "A method with no result on a set ranks last there, and its means are over the other sets."
-
-
-def title(method: str) -> str:
-    return "Raw k-means" if method == RAW else method_title(method)
 
 
 def extent(run: dict[str, Any]) -> str:
@@ -26,13 +21,13 @@ def extent(run: dict[str, Any]) -> str:
 def answer(ranking: dict[str, Any]) -> str:
     """Who leads, and which methods the tests tell from raw k-means."""
     best = ranking["methods"][0]["mean_rank"]
-    leaders = [title(row["method"]) for row in ranking["methods"] if row["mean_rank"] == best]
+    leaders = [method_name(row["method"]) for row in ranking["methods"] if row["mean_rank"] == best]
     verb = "ranks first" if len(leaders) == 1 else "tie for first"
     sentences = [f"{listed(leaders, 20)} {verb}.", ranking["sentence"]]
     sides: dict[str, list[str]] = {"Better": [], "Worse": []}
     for pair in ranking["pairs"]:
         if pair["better"] and RAW in (both := {pair["method"], pair["against"]}):
-            sides["Worse" if pair["better"] == RAW else "Better"] += map(title, both - {RAW})
+            sides["Worse" if pair["better"] == RAW else "Better"] += map(method_name, both - {RAW})
     sentences += (f"{s} than raw k-means: {listed(m, 20)}." for s, m in sides.items() if m)
     return " ".join(sentences)
 
@@ -42,7 +37,7 @@ def problems(run: dict[str, Any]) -> Iterator[str]:
         yield f"{name} is left out. {reason}"
     for one in run["sets"]:
         for method, note in one["missed"].items():
-            yield f"{title(method)} has no result on {one['name']}, and ranks last there ({note})."
+            yield f"On {one['name']}, {method_name(method)} has no result and ranks last ({note})."
         if count := one["failed_cells"]:
             yield f"On {one['name']}, {counted(count, 'setting')} failed; cells.csv says why."
         for score, error in one["score_errors"].items():
