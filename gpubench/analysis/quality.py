@@ -9,7 +9,8 @@ from gpubench.grid.cells import Cell
 from gpubench.scores.quality import Subject, measure_quality
 from gpubench.stages.points import in_unit_frame
 
-_ALL_ROWS_UP_TO, _SAMPLE = 1000, 500
+_ALL_ROWS_UP_TO, _SAMPLE, _LEAST_SAMPLE = 1000, 500, 128
+_PAIRS = 10**7  # past this many of a sampled row and another, the sample shrinks
 _CELLS_AT_ONCE = 10  # they share the data's distances, and are all held on the device
 
 
@@ -17,7 +18,8 @@ def query_rows(n: int, seed: int) -> np.ndarray:
     """Every row of small data; otherwise a sample, so that the cost grows only as n log n."""
     if n <= _ALL_ROWS_UP_TO:
         return np.arange(n)
-    return np.sort(np.random.default_rng(seed).choice(n, _SAMPLE, replace=False))
+    size = min(_SAMPLE, max(_PAIRS // n, _LEAST_SAMPLE))
+    return np.sort(np.random.default_rng(seed).choice(n, size, replace=False))
 
 
 def add_quality(experiment: Experiment, cells: Sequence[Cell], queries: np.ndarray) -> None:

@@ -7,17 +7,21 @@ import numpy as np
 from gpubench.experiment.loop import Experiment
 from gpubench.experiment.runner import cell_seed, raw_coordinates, stored_coordinates
 from gpubench.grid.cells import RAW, Cell
-from gpubench.stages.kmeans import Problem, cluster
+from gpubench.stages.kmeans import Problem, cluster, cluster_from_samples, narrowed
 
 SEEDS = 8
+_FEWEST_ROWS, _ROWS_PER_CLUSTER = 5000, 100  # of a seed's sample
 
 
 def rerun(experiment: Experiment, cells: Sequence[Cell]) -> np.ndarray:
-    """Return (cells, SEEDS, n) clusters, each the best of as many restarts as in the sweep."""
+    """Return (cells, SEEDS, n) clusters, each the best of as many restarts as in the sweep.
+
+    On large data each seed finds its centres on a sample, so that all cost what the cell did.
+    """
     runner, plan = experiment.runner, experiment.jobs[0].plan
     work = runner.work
     embeddings = [
-        raw_coordinates(work)
+        narrowed(work.backend, raw_coordinates(work))
         if cell.method == RAW
         else stored_coordinates(work, experiment.embedding_of(cell))
         for cell in cells
@@ -28,5 +32,10 @@ def rerun(experiment: Experiment, cells: Sequence[Cell]) -> np.ndarray:
         for index, cell in enumerate(cells)
         for repeat in range(1, SEEDS + 1)
     ]
-    solved = cluster(work.backend, embeddings, problems, plan.clusters, plan.settings.n_init)
-    return np.array([one.labels[runner.kinship.equal] for one in solved]).reshape(-1, SEEDS, work.n)
+    given = work.backend, embeddings, problems, plan.clusters, plan.settings.n_init
+    size = max(work.n // SEEDS, _FEWEST_ROWS, _ROWS_PER_CLUSTER * plan.clusters)
+    if size < work.n:
+        labels = cluster_from_samples(*given, size)
+    else:
+        labels = np.array([one.labels for one in cluster(*given)])
+    return labels.take(runner.kinship.equal, axis=1).reshape(-1, SEEDS, work.n)

@@ -76,8 +76,16 @@ def reach_verdict(
     contenders = {cell.key: cell for cell in (raw, pick, *finalists)}
     runs = dict(zip(contenders, rerun(list(contenders.values())), strict=True))
 
-    def compared(role: str, cell: Cell, rows: np.ndarray) -> Contrast:
-        ours, theirs = (score_runs(classes[rows], runs[one.key][:, rows]) for one in (cell, raw))
+    # No label chose the pick, so all of them may measure it.
+    measured_on = {"best": measuring, "pick": np.concatenate([choosing, measuring])}
+    baselines = {
+        role: score_runs(classes[rows], runs[raw.key][:, rows])
+        for role, rows in measured_on.items()
+    }
+
+    def compared(role: str, cell: Cell) -> Contrast:
+        rows, theirs = measured_on[role], baselines[role]
+        ours = score_runs(classes[rows], runs[cell.key][:, rows])
         gains = {
             name: Gain(0.0, 0.0, 0.0)
             if cell is raw
@@ -86,11 +94,9 @@ def reach_verdict(
         }
         return Contrast(role, cell, len(rows), **gains)
 
-    best = [compared("best", cell, measuring) for cell in finalists]
+    best = [compared("best", cell) for cell in finalists]
     leader = best[finalists.index(ranked[0])]._replace(role="verdict")
-    # No label chose the pick, so all of them may measure it.
-    picked = compared("pick", pick, np.concatenate([choosing, measuring]))
-    return Verdict(leader.verdict, _sentence(leader), [leader, picked, *best])
+    return Verdict(leader.verdict, _sentence(leader), [leader, compared("pick", pick), *best])
 
 
 def halves(classes: np.ndarray, kinship: Kinship, seed: int) -> tuple[np.ndarray, np.ndarray]:

@@ -45,14 +45,15 @@ def capacity(backend: Backend, recipe: Method, demand: Demand, free: int | None 
         )
         return Capacity(0, 0, refusal)
     if sampled:
-        matrix, solver = 0, (2 * n * pair_bytes + 12 * 8 * landmarks) * landmarks
+        matrix, solver = 0, (n * pair_bytes + 12 * 8 * landmarks) * landmarks
     elif n <= backend.dense_eigen_limit or only_dense:
         solver = backend.dense_eigen_copies * n * n * max(pair_bytes, 8)
     else:
         solver = 12 * n * lanczos.basis_size(d, block)
     held = matrix + 6 * itemsize * n * d  # until the batch is clustered
     scratch = solver + 4 * min(backend.block_bytes, 8 * n * max(n, p))  # while the fit runs
-    needed = held + scratch + 32 * n * p + backend.edge_bytes * n * k
+    # The data is held with a float32 copy. Raw k-means makes more, but not while a fit runs.
+    needed = held + max(scratch, 20 * n * p) + 12 * n * p + backend.edge_bytes * n * k
 
     free = backend.free_bytes() if free is None else free
     if needed <= free:

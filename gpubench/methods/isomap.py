@@ -42,15 +42,19 @@ def fit_landmarks(work: Workspace, given: Parameters) -> Embedding:
     landmarks = choose_landmarks(work.n, given.landmarks, given.seed)
     distances, components, algorithm = work.geodesics(given.k, landmarks, given.geodesics)
     with work.stage("matrix"):
-        squared = backend.to_device(xp.square(distances, out=distances).T)
+        squared = xp.square(distances, out=distances).T
     with work.stage("eigen"):
-        among = Symmetric.centred(backend, squared[backend.to_device(landmarks)], -0.5)
-        pairs = top_eigenpairs(backend, among, given.d)
+        among = backend.to_device(squared[backend.to_device(landmarks)])
+        pairs = top_eigenpairs(backend, Symmetric.centred(backend, among, -0.5), given.d)
         projection = Projection.of(backend, squared, pairs, -0.5)
-        blocks = row_blocks(backend, work.n, 8 * given.landmarks)
-        placed = xp.concatenate([projection(squared[rows]) for rows in blocks])
+        placed = xp.empty((len(pairs.values), work.n), work.dtype)
+
+        def place(rows: slice) -> None:
+            placed[:, rows] = projection(squared[rows]).T
+
+        backend.run_blocks(place, row_blocks(backend, work.n, 16 * given.landmarks))
         return Embedding(
-            backend.to_device(placed.T, work.dtype),
+            placed,
             pairs.values,
             space.exponent,
             {"components": components, "geodesics": algorithm, "eigensolver": pairs.solver},

@@ -19,6 +19,13 @@ def accuracy(table: np.ndarray) -> float:
     return float(table[linear_sum_assignment(table, maximize=True)].sum() / table.sum())
 
 
+def matching(table: np.ndarray) -> np.ndarray:
+    """Each class's cluster under that matching, or -1 if it has none."""
+    partners = np.full(len(table), -1)
+    np.put(partners, *linear_sum_assignment(table, maximize=True))
+    return partners
+
+
 def nmi(table: np.ndarray) -> float:
     """Mutual information over the arithmetic mean of the two entropies."""
     apart = entropy(table.sum(axis=0)) + entropy(table.sum(axis=1))
@@ -31,10 +38,11 @@ def ari(table: np.ndarray) -> float:
     return float(_adjusted(_pairs(table), *map(_pairs, margins)))
 
 
-def ari_without_one(table: np.ndarray) -> np.ndarray:
-    """The ARI with one row taken from each entry in turn. It means nothing for an empty entry."""
-    margins = table.sum(axis=1, keepdims=True), table.sum(axis=0, keepdims=True), table.sum()
-    return _adjusted(*(_pairs(counts) - (counts - 1) for counts in (table, *margins)))
+def ari_without_one(table: np.ndarray, classes: np.ndarray, clusters: np.ndarray) -> np.ndarray:
+    """The ARI with each of the table's rows of data left out in turn."""
+    tallies = table, table.sum(axis=1), table.sum(axis=0), table.sum()
+    places = (classes, clusters), classes, clusters, ()
+    return _adjusted(*(_pairs(t) - (t[at] - 1) for t, at in zip(tallies, places, strict=True)))
 
 
 def _adjusted(by_both: Any, by_class: Any, by_cluster: Any, in_all: Any) -> np.ndarray:
@@ -50,4 +58,4 @@ def entropy(counts: np.ndarray) -> float:
 
 
 def _pairs(counts: np.ndarray) -> float:
-    return float((counts * (counts - 1.0) / 2).sum())
+    return float(np.vdot(counts, counts) - counts.sum()) / 2

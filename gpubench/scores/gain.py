@@ -8,9 +8,9 @@ belongs to one row under one seed falls in both parts, so the interval errs on t
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 from scipy.special import stdtrit
 
+from gpubench.backends.threads import run_tasks
 from gpubench.scores import agreement
 
 LEVEL = 0.95
@@ -31,20 +31,17 @@ class Scored(NamedTuple):
 
 def score_runs(classes: np.ndarray, runs: np.ndarray) -> dict[str, Scored]:
     """Score the clusters of (seeds, rows) runs by accuracy and ARI. Every row has a class."""
-    tables = [agreement.contingency(classes, clusters) for clusters in runs]
-    measures = {
-        "accuracy": (agreement.accuracy, _accuracy_without_one),
-        "ari": (agreement.ari, agreement.ari_without_one),
-    }
-    return {
-        name: Scored(
-            np.array([score(table) for table in tables]),
-            np.mean(
-                [without(t)[classes, run] for t, run in zip(tables, runs, strict=True)], axis=0
-            ),
-        )
-        for name, (score, without) in measures.items()
-    }
+    whole, without = np.empty((2, len(runs))), np.empty((2, *runs.shape))
+
+    def score(seed: int) -> None:
+        table = agreement.contingency(classes, clusters := runs[seed])
+        right = agreement.matching(table)[classes] == clusters
+        whole[:, seed] = right.mean(), agreement.ari(table)
+        without[0, seed] = (right.sum() - right) / (len(right) - 1)  # under the same matching
+        without[1, seed] = agreement.ari_without_one(table, classes, clusters)
+
+    run_tasks(score, range(len(runs)))
+    return dict(zip(("accuracy", "ari"), map(Scored, whole, without.mean(axis=1)), strict=True))
 
 
 def gain_over(scored: Scored, baseline: Scored, groups: np.ndarray | None = None) -> Gain:
@@ -65,10 +62,3 @@ def gain_over(scored: Scored, baseline: Scored, groups: np.ndarray | None = None
     margin = float(stdtrit(freedom, (1 + LEVEL) / 2) * np.sqrt(variance))
     gain = float(scored.by_seed.mean() - baseline.by_seed.mean())
     return Gain(gain, gain - margin, gain + margin)
-
-
-def _accuracy_without_one(table: np.ndarray) -> np.ndarray:
-    """The accuracy with one row taken from each entry in turn, under the same matching."""
-    matched = np.zeros(table.shape)
-    matched[linear_sum_assignment(table, maximize=True)] = 1
-    return ((table * matched).sum() - matched) / (table.sum() - 1)

@@ -55,7 +55,7 @@ def measure_quality(
             sums[2:] = [float(total) for total in (x.sum(), y.sum(), x @ x, y @ y, x @ y)]
         totals[block.start] = found
 
-    backend.run_blocks(measure, row_blocks(backend, len(queries), 64 * n, 16))
+    backend.run_blocks(measure, row_blocks(backend, len(queries), 64 * n, 8))
     worst = len(queries) * k * (2 * n - 3 * k - 1) / 2
     return [
         Quality(

@@ -20,7 +20,8 @@ def memberships(backend: Backend, neighbors: Neighbors, n: int, connectivity: fl
     """
     xp, (m, k) = backend.xp, neighbors.distances.shape
     strengths = np.empty((m, k))
-    for rows in row_blocks(backend, m, 32 * k):
+
+    def weigh(rows: slice) -> None:
         distances = backend.to_device(neighbors.distances[rows])
         mean = distances.sum(axis=1, keepdims=True) / (k + 1)
         distances = distances / xp.where(mean > 0, mean, 1)
@@ -38,6 +39,8 @@ def memberships(backend: Backend, neighbors: Neighbors, n: int, connectivity: fl
             decay = xp.minimum(decay, _FASTEST_DECAY)
             terms = xp.exp(-decay * gaps)
         strengths[rows] = backend.to_host(terms)
+
+    backend.run_blocks(weigh, row_blocks(backend, m, 32 * k))
     return neighbor_matrix(neighbors.indices, strengths, n)
 
 

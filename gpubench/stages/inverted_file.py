@@ -13,9 +13,9 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from gpubench.backends.base import Array, Backend
+from gpubench.stages.kmeans import group_means
 from gpubench.stages.neighbors import Neighbors, nearest_squared, others_only
 from gpubench.stages.points import Points
 
@@ -23,7 +23,7 @@ EXACT_UP_TO = 4000  # rows; the regions cost more than they save
 SAMPLE = 1000
 _FOUND = 0.96  # of the sample's nearest neighbours, of its second nearest, and so on
 _LEAST_REACH = 1000
-_ROUNDS, _ROWS_PER_CENTRE = 6, 32  # of k-means
+_ROUNDS, _ROWS_PER_CENTRE = 4, 32  # of k-means
 
 # (queries, k, the rows to choose among or None for all) -> neighbours
 ExactSearch = Callable[[Array, int, np.ndarray | None], Neighbors]
@@ -105,9 +105,7 @@ def _centres(backend: Backend, points: Points) -> np.ndarray:
     on_host = backend.to_host(sample)
     centres = on_host[:count]
     for _ in range(_ROUNDS):
-        nearest = _nearest_centre(backend, points, centres, sample)
-        _, region, sizes = np.unique(nearest, return_inverse=True, return_counts=True)
-        centres = csr_array((1 / sizes[region], (region, np.arange(len(region))))) @ on_host
+        centres = group_means(_nearest_centre(backend, points, centres, sample), on_host)
     return centres
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from gpubench.backends.base import KMEANS_MAX_ITERATIONS, Array, Backend
 from gpubench.stages import audit
@@ -24,6 +25,61 @@ class Clustering(NamedTuple):
     labels: np.ndarray  # (n,) int32
     inertia: float
     work: int  # iterations x d over all restarts, by which a batch's time is divided
+
+
+def cluster_from_samples(
+    backend: Backend,
+    embeddings: Sequence[Array],
+    problems: Sequence[Problem],
+    clusters: int,
+    n_init: int,
+    size: int,
+) -> np.ndarray:
+    """Solve each problem on a seeded sample of rows, and give all rows their nearest centre."""
+    n = embeddings[0].shape[1]
+    drawn = (
+        np.random.default_rng([1, *one.seed]).choice(n, size, replace=False) for one in problems
+    )
+    samples = [
+        embeddings[one.embedding][: one.d].take(backend.to_device(rows), axis=1)
+        for one, rows in zip(problems, drawn, strict=True)
+    ]
+    own = [one._replace(embedding=place) for place, one in enumerate(problems)]
+    centres = []
+    for sample, found in zip(
+        samples, cluster(backend, samples, own, clusters, n_init), strict=True
+    ):
+        means = group_means(found.labels, backend.to_host(sample).T)
+        centres.append(backend.to_device(means, sample.dtype))
+    labels = np.empty((len(problems), n), np.int32)
+
+    def assign(rows: slice) -> None:
+        points = [backend.to_device(embedding[:, rows].T) for embedding in embeddings]
+        for place, one in enumerate(problems):
+            block = backend.to_device(points[one.embedding][:, : one.d])
+            distances = backend.squared_distances(block, centres[place])
+            labels[place, rows] = backend.to_host(distances.argmin(axis=1))
+
+    backend.run_blocks(assign, row_blocks(backend, n, 8 * (clusters + sum(map(len, embeddings)))))
+    return labels
+
+
+def group_means(groups: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Return the mean row of each group that has any, in float64."""
+    _, place, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    return csr_array((1 / sizes[place], (place, np.arange(len(place))))) @ rows
+
+
+def narrowed(backend: Backend, embedding: Array) -> Array:
+    """(d, n) -> at most about (n, n), with the same distances between the n points."""
+    d, n = embedding.shape
+    if d < 2 * n:
+        return embedding
+    wide = embedding.astype("float64")
+    products = wide.T @ wide
+    # Each point moves a hair along an axis of its own, which lets copies through the factor.
+    products.ravel()[:: n + 1] += 1e-10 * products.diagonal() + 1e-200
+    return backend.to_device(backend.xp.linalg.cholesky(products).T, embedding.dtype)
 
 
 def cluster(

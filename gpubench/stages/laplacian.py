@@ -2,9 +2,16 @@
 
 import numpy as np
 from scipy.sparse import csr_array, eye_array
+from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from gpubench.backends.base import Array, Backend, Operator
+from gpubench.backends.threads import one_blas_thread
+from gpubench.stages import lanczos
 from gpubench.stages.eigen import Eigenpairs, Symmetric, top_eigenpairs
+
+_FILTERED_FROM = 10_000  # rows
+_GROWTH, _HIGHEST_DEGREE = 100, 100  # of the filter, at the eigenvalue 1
+_ROUGH = 0.03
 
 
 def laplacian_eigenpairs(
@@ -29,17 +36,72 @@ def laplacian_eigenpairs(
     if len(null_vectors) == count:
         return Eigenpairs(np.zeros(count), null_vectors, "closed-form")
 
-    # 2 I + affinity has its eigenvalues in [1, 3], in reverse order. The null space is sent to 0.
-    shifted = _plus_twice_identity(backend, affinity)
-    known = backend.to_device(nulls.toarray())
+    large = isinstance(affinity, csr_array) and n >= max(_FILTERED_FROM, 30 * count)
+    solve = _by_filtering if large else _by_shifting
+    values, vectors, solver = solve(backend, affinity, nulls, count - len(null_vectors))
+    values = np.concatenate([np.zeros(len(null_vectors)), values])
+    return Eigenpairs(values, xp.concatenate([null_vectors, vectors]), solver)
+
+
+def _by_shifting(
+    backend: Backend, affinity: csr_array | np.ndarray, nulls: csr_array, count: int
+) -> Eigenpairs:
+    """2 I + affinity has its eigenvalues in [1, 3], in reverse order. The null space goes to 0."""
+    shifted, known = _plus_twice_identity(backend, affinity), backend.to_device(nulls.toarray())
 
     def apply(rows: Array) -> Array:
         return shifted(rows) - 3 * (rows @ known.T) @ known
 
-    flipped = Symmetric(n, "float64", apply, lambda: xp.ascontiguousarray(apply(xp.eye(n))))
-    values, vectors, solver = top_eigenpairs(backend, flipped, count - len(null_vectors))
-    values = np.concatenate([np.zeros(len(null_vectors)), 3 - values])
-    return Eigenpairs(values, xp.concatenate([null_vectors, vectors]), solver)
+    pairs = top_eigenpairs(backend, _symmetric(backend, nulls.shape[1], apply), count)
+    return pairs._replace(values=3 - pairs.values)
+
+
+def _by_filtering(
+    backend: Backend, affinity: csr_array, nulls: csr_array, count: int
+) -> Eigenpairs:
+    """Solve for a Chebyshev polynomial of the affinity, which has the same eigenvectors.
+
+    On a large graph a Lanczos step costs far more than a sparse product, so each does many. The
+    polynomial rises past a cut under the wanted eigenvalues. No `count` vectors can overestimate
+    the last of those, so rough solves place the cut safely.
+    """
+    n, block = nulls.shape[1], backend.lanczos_block
+    order = reverse_cuthill_mckee(affinity, symmetric_mode=True)  # so that products stay in cache
+    place, affinity = np.argsort(order).astype(affinity.indices.dtype), affinity[order]
+    affinity = csr_array((affinity.data, place[affinity.indices], affinity.indptr), (n, n))
+    walk = backend.sparse_operator(affinity)
+    known = backend.to_device(nulls.toarray().take(order, axis=1))
+
+    def chebyshev(cut: float, degree: int) -> Operator:
+        """It stays between -1 and 1 for the eigenvalues from -1 to `cut`."""
+        twice = backend.sparse_operator((4 * affinity + 2 * (1 - cut) * eye_array(n)) / (1 + cut))
+
+        def apply(rows: Array) -> Array:
+            last = lanczos.beside(backend, rows, known).T.copy(order="C")
+            vectors = twice(last) / 2
+            for _ in range(degree - 1):
+                last, vectors = vectors, backend.xp.subtract(twice(vectors), last, out=last)
+            return lanczos.beside(backend, backend.to_device(vectors.T), known)
+
+        return apply
+
+    apply = chebyshev(0, 1)
+    with one_blas_thread:
+        for _ in range(2):
+            rough = lanczos.largest_eigenpairs(
+                backend, apply, n, "float64", count, block, tolerance=_ROUGH
+            )[1]
+            lowest = np.linalg.eigvalsh(backend.to_host(rough @ walk(rough.T)))[0]
+            cut = lowest - np.clip(1 - lowest, 1e-6, (1 + lowest) / 8)
+            degree = int(np.ceil(np.arccosh(_GROWTH) / np.arccosh((3 - cut) / (1 + cut))))
+            apply = chebyshev(cut, min(degree, _HIGHEST_DEGREE))
+    _, vectors, solver = top_eigenpairs(backend, _symmetric(backend, n, apply), count)
+    values = 1 - backend.to_host((vectors * walk(vectors.T).T).sum(axis=1))
+    return Eigenpairs(values, vectors.take(backend.to_device(place), axis=1), solver)
+
+
+def _symmetric(backend: Backend, n: int, apply: Operator) -> Symmetric:
+    return Symmetric(n, "float64", apply, lambda: backend.to_device(apply(backend.xp.eye(n))))
 
 
 def _plus_twice_identity(backend: Backend, matrix: csr_array | np.ndarray) -> Operator:

@@ -115,7 +115,7 @@ class CpuBackend:
         return [geodesics.ALGORITHMS[algorithm](graph, starts) for graph in graphs]
 
     def sparse_operator(self, matrix: csr_array, transposed: bool = False) -> Operator:
-        return (matrix.T.tocsr() if transposed else matrix).dot
+        return sparse.times(matrix.T.tocsr() if transposed else matrix)
 
     def inverse_cholesky(self, matrices: Array) -> Array:
         inverses = np.full_like(matrices, np.nan)

@@ -33,6 +33,8 @@ def _all_pairs(
     queries: np.ndarray, points: np.ndarray, absolute: Literal[True] | None
 ) -> np.ndarray:
     """None has a type of its own, so Numba compiles each sum by itself, with no branch."""
+    if len(queries) < min(points.shape):  # it is less work to transpose the answer than the points
+        return np.ascontiguousarray(_all_pairs(points, queries, absolute).T)
     panels = as_panels(points.T)
     out = np.empty((len(queries), len(points)), queries.dtype)
     run_on_rows(lambda rows: _to_panels(queries[rows], panels, absolute, out[rows]), len(out))

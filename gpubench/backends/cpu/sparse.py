@@ -3,10 +3,12 @@
 import numpy as np
 from scipy.sparse import csr_array
 
+from gpubench.backends.base import Operator
 from gpubench.backends.cpu.compiled import kernel
-from gpubench.backends.threads import run_on_rows
+from gpubench.backends.threads import run_on_rows, run_tasks
 
 Parts = tuple[np.ndarray, np.ndarray, np.ndarray]
+_STRIP = 1 << 18  # entries
 
 
 def undirected(edges: csr_array) -> csr_array:
@@ -14,6 +16,21 @@ def undirected(edges: csr_array) -> csr_array:
     numbers = csr_array((np.arange(1, edges.nnz + 1), edges.indices, edges.indptr), edges.shape)
     union = numbers.maximum(numbers.T)
     return csr_array((edges.data[union.data - 1], union.indices, union.indptr), edges.shape)
+
+
+def times(matrix: csr_array) -> Operator:
+    """SciPy's product releases the GIL, so strips of a large matrix take a core each."""
+    m = matrix.shape[0]
+    if (step := -(-m * _STRIP // max(matrix.nnz, 1))) >= m:
+        return matrix.dot
+    strips = {start: matrix[start : start + step] for start in range(0, m, step)}
+
+    def product(dense: np.ndarray) -> np.ndarray:
+        dense, out = np.ascontiguousarray(dense), np.empty((m, *dense.shape[1:]))
+        run_tasks(lambda start: np.copyto(out[start : start + step], strips[start] @ dense), strips)
+        return out
+
+    return product
 
 
 def sparse_gram(matrix: csr_array) -> np.ndarray:
