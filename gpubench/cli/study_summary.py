@@ -38,7 +38,7 @@ def print_summary(run: dict[str, Any], console: Console) -> None:
         say(console, plain(answer(ranking)), "bold")
     console.print()
     if any(one["missed"] for one in run["sets"]):
-        say(console, f"* {MISSED}")
+        say(console, f"* {MISSED} Its gain is over the other sets.")
     for sentence in problems(run):
         say(console, plain(sentence), "red")
 

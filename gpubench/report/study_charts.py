@@ -99,10 +99,9 @@ def _gains(title: str, ranking: dict[str, Any], names: list[str]) -> Panel:
 
 
 def _times(title: str, ranking: dict[str, Any], methods: list[str]) -> Panel:
-    """A method that missed a set is left out, since its means are over other sets."""
     series, raw = {}, None
     for row in ranking["methods"]:
-        if row["sets_missed"] or not (seconds := row["grid_seconds"]):
+        if row["mean_accuracy"] is None or not (seconds := row["grid_seconds"]):
             continue
         accuracy, spread = 100 * row["mean_accuracy"], 100 * (row["sd_accuracy"] or 0)
         hint = f"{method_name(row['method'])}: {fixed(accuracy, 1)}% in {duration(seconds)}"

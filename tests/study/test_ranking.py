@@ -88,7 +88,7 @@ def test_a_method_ranks_last_where_it_lacks_a_seed():
     fragile = np.array([[0.9, 0.9], [0.7, 0.7], [0.99, np.nan]])
     found, rows = ranked(raw=np.full((3, 2), 0.5), fragile=fragile, dead=np.full((3, 2), np.nan))
     assert rows["fragile"]["mean_rank"] == pytest.approx((1 + 1 + 2.5) / 3)
-    assert rows["fragile"]["mean_accuracy"] == pytest.approx(0.8)
-    assert (rows["fragile"]["sets"], rows["fragile"]["sets_missed"]) == (2, 1)
+    assert rows["fragile"]["mean_gain"] == pytest.approx(0.3)
+    assert (rows["fragile"]["mean_accuracy"], rows["fragile"]["sets_missed"]) == (None, 1)
     assert found["by_set"]["fragile"][2] == (None, None)
-    assert rows["dead"]["mean_accuracy"] is None
+    assert rows["dead"]["mean_gain"] is None

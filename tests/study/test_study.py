@@ -67,7 +67,9 @@ def test_the_cells_are_a_sweeps_and_the_ranking_follows_from_them(saved):
     ranks = table.rank(axis=1, ascending=False, na_option="bottom").mean()
     ranking = pd.read_csv(out / "ranking.csv").query("chosen_by == 'pick'").set_index("method")
     assert ranking.mean_rank.to_dict() == pytest.approx(ranks.to_dict())
-    assert ranking.mean_accuracy.to_dict() == pytest.approx(table.mean().to_dict())
+    assert ranking.mean_accuracy.to_dict() == pytest.approx(
+        table.mean(skipna=False).to_dict(), nan_ok=True
+    )
 
 
 def test_two_copies_of_a_method_tie_everywhere(saved):

@@ -14,7 +14,7 @@ def rank(choices: Sequence[dict[str, Any]], chosen_by: str) -> dict[str, Any]:
     """Return an entry of `rankings` in run.json. `choices` has every set, seed and method.
 
     A method with no result on a set, in any seed, ranks last there and loses there in the tests.
-    Its means are over the other sets.
+    It has no mean accuracy, since leaving out a hard set would flatter it.
     """
     found = {
         (row["dataset"], row["seed"], row["method"]): row
@@ -28,20 +28,14 @@ def rank(choices: Sequence[dict[str, Any]], chosen_by: str) -> dict[str, Any]:
         values = [[[found[s, seed, m][name] for seed in seeds] for s in sets] for m in methods]
         return np.array(values, float)
 
-    accuracy = column("accuracy")
-    means = accuracy.mean(axis=2)
+    accuracy, ari = column("accuracy"), column("ari")
+    seconds = {name: column(name) for name in ("setting_seconds", "grid_seconds")}
+    means, gain = accuracy.mean(axis=2), accuracy - accuracy[methods.index(RAW)]
     finished, scored = np.isfinite(means), np.round(np.nan_to_num(means), DECIMALS)
     mean_ranks = rankdata(-scored, axis=0).mean(axis=1)
-    averaged = {
-        "mean_gain": accuracy - accuracy[methods.index(RAW)],
-        "mean_ari": column("ari"),
-        "setting_seconds": column("setting_seconds"),
-        "grid_seconds": column("grid_seconds"),
-    }
     ranked, rows, by_set = np.argsort(mean_ranks, kind="stable"), [], {}
     for place in ranked:
-        own = finished[place]
-        mean, spread = _mean_and_spread(accuracy[place, own])
+        mean, spread = _mean_and_spread(accuracy[place])
         rows.append(
             {
                 "method": methods[place],
@@ -49,9 +43,10 @@ def rank(choices: Sequence[dict[str, Any]], chosen_by: str) -> dict[str, Any]:
                 "mean_rank": float(mean_ranks[place]),
                 "mean_accuracy": mean,
                 "sd_accuracy": spread,
-                **{name: _mean_and_spread(one[place, own])[0] for name, one in averaged.items()},
-                "sets": int(own.sum()),
-                "sets_missed": int((~own).sum()),
+                "mean_gain": _mean_and_spread(gain[place, finished[place]])[0],
+                "mean_ari": _mean_and_spread(ari[place])[0],
+                **{name: _mean_and_spread(one[place])[0] for name, one in seconds.items()},
+                "sets_missed": int((~finished[place]).sum()),
             }
         )
         by_set[methods[place]] = [_mean_and_spread(one[None]) for one in accuracy[place]]

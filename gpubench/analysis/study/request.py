@@ -4,7 +4,7 @@ import argparse
 import re
 import sys
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import fields
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -39,14 +39,10 @@ class Request(NamedTuple):
 def make_request(data: Any, options: dict[str, Any]) -> Request:
     """A set's own options win over `options`, and those over the ones at the top of a file."""
     refuse_unknown(options, ("seeds", *OPTIONS))
-    folder, common = Path(), dict(options)
-    if isinstance(data, Mapping):
-        entries = [as_table(entry) | {"name": name} for name, entry in data.items()]
-    elif is_path(data) or isinstance(data, list | tuple):
-        entries = [data] if is_path(data) else list(data)  # type: ignore[list-item]
-    else:
-        raise InputError("A study takes a TOML file, or a list or a dict of paths or (X, y) pairs.")
-    if files := [Path(e) for e in entries if is_path(e) and Path(e).suffix.lower() == ".toml"]:  # type: ignore[arg-type]
+    folder, entries, common = Path(), _entries(data), dict(options)
+    if files := [
+        Path(one) for one in entries if is_path(one) and str(one).lower().endswith(".toml")
+    ]:
         if len(entries) > 1:
             raise InputError(f"Give {files[0]} alone, and list all the data sets in it.")
         folder, (entries, top) = files[0].parent.resolve(), _read_file(files[0])
@@ -63,6 +59,16 @@ def make_request(data: Any, options: dict[str, Any]) -> Request:
         swept_values(one.settings.params, methods)
         choose_scores(one.settings.score, labelled=True)
     return Request(sets, range(first.seed, first.seed + count), list(methods))
+
+
+def _entries(data: Any) -> list[Any]:
+    if isinstance(data, Mapping):
+        return [as_table(entry) | {"name": name} for name, entry in data.items()]
+    if is_path(data) or (isinstance(data, tuple) and data and hasattr(data[0], "shape")):
+        return [data]
+    if not isinstance(data, Iterable) or hasattr(data, "shape"):
+        raise InputError("A study takes a TOML file, or a list or a dict of paths or (X, y) pairs.")
+    return list(data)
 
 
 def _read_file(file: Path) -> tuple[list[dict[str, Any]], dict[str, Any]]:

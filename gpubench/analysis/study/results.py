@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from gpubench.analysis.study.latex import to_latex
+from gpubench.analysis.study.wording import extent
 from gpubench.experiment.folder import Folder
 from gpubench.grid.cells import Cell, rows_to_csv, to_csv
 
@@ -53,7 +54,7 @@ class StudyResult:
         leaders = (
             f"by {by}: {r['methods'][0]['method']}" for by, r in self.run["rankings"].items()
         )
-        return f"<StudyResult of {len(self.run['sets'])} sets; first {', '.join(leaders)}>"
+        return f"<StudyResult of {extent(self.run)}; first {', '.join(leaders)}>"
 
     def save(self, folder: Folder) -> None:
         names, seeds, cells = zip(*self._cells, strict=True)

@@ -11,7 +11,7 @@ WAYS = {
     BY_PICK: "picked without labels",
     BY_LABELS: "chosen by labels on half of the rows and scored on the other half",
 }
-MISSED = "A method with no result on a set ranks last there, and its means are over the other sets."
+MISSED = "A method with no result on a set ranks last there, and has no mean accuracy."
 
 
 def extent(run: dict[str, Any]) -> str:
@@ -22,8 +22,8 @@ def answer(ranking: dict[str, Any]) -> str:
     """Who leads, and which methods the tests tell from raw k-means."""
     best = ranking["methods"][0]["mean_rank"]
     leaders = [method_name(row["method"]) for row in ranking["methods"] if row["mean_rank"] == best]
-    verb = "ranks first" if len(leaders) == 1 else "tie for first"
-    sentences = [f"{listed(leaders, 20)} {verb}.", ranking["sentence"]]
+    tie = f"Tied for first: {listed(leaders, 20)}."
+    sentences = [tie if leaders[1:] else f"{leaders[0]} ranks first.", ranking["sentence"]]
     sides: dict[str, list[str]] = {"Better": [], "Worse": []}
     for pair in ranking["pairs"]:
         if pair["better"] and RAW in (both := {pair["method"], pair["against"]}):
