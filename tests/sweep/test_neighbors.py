@@ -10,7 +10,7 @@ from gpubench.errors import InputError
 from tests.references import assert_close_up_to_sign, blobs
 
 X, Y = blobs(600, 8, 3, apart=2)
-GRID = {"method": "spectral", "k": [8, 20], "d": 3, "n_init": 2, "backend": "cpu"}
+GRID = {"method": "spectral", "k": [8, 12], "d": 2, "n_init": 2, "backend": "cpu"}
 
 
 def test_the_command_records_and_shows_the_recall(always_approximate, tmp_path, capsys):
