@@ -82,6 +82,8 @@ def sweep(
             add_report(folder)
     if (groups := result.run["groups"]) and groups["found"]:
         warnings.warn(groups["sentence"], stacklevel=2)
+    if totals := result.run["row_totals"]:
+        warnings.warn(totals["sentence"], stacklevel=2)
     return result
 
 

@@ -12,7 +12,9 @@ import numpy as np
 from gpubench.analysis import reruns, steadiness
 from gpubench.analysis.count import count_entry, structure_entries
 from gpubench.analysis.pick import best_by_labels, pick_without_labels
+from gpubench.analysis.profiles import profiles
 from gpubench.analysis.quality import add_quality, query_rows
+from gpubench.analysis.row_totals import has_unscaled_counts, try_log_scaling
 from gpubench.analysis.verdict import Verdict, reach_verdict
 from gpubench.errors import describe_error
 from gpubench.experiment.loop import Experiment
@@ -66,6 +68,13 @@ def summarise(experiment: Experiment, cells: list[Cell]) -> Summary:
             if labels is None and pick is not cells[0] and cells[0].status == "ok":
                 checks["lead"] = steadiness.lead(experiment, pick, cells[0])
 
+    account: dict[str, Any] = {"profiles": None, "row_totals": None}
+    if pick:
+        with attempt("description"):
+            account["profiles"] = profiles(experiment, pick)
+            if has_unscaled_counts(job):
+                account["row_totals"] = try_log_scaling(experiment, pick, cells[0])
+
     finalists, queries = (
         _finalists(embedded, verdict),
         query_rows(len(job.dataset.X), settings.seed),
@@ -84,6 +93,7 @@ def summarise(experiment: Experiment, cells: list[Cell]) -> Summary:
             "count": count and count_entry(count, every),
             **checks,
             "rebuild": pick and _rebuild_line(experiment, shown or embedded[0]),
+            **account,
             "verdict": verdict.word,
             "verdict_sentence": verdict.sentence,
             "gains": [comparison.entry() for comparison in verdict.comparisons],

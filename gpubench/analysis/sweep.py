@@ -37,6 +37,7 @@ def run_sweep(
             experiment.run(show_progress)
         request = [provenance.analysis_digest(), settings.quality, settings.keep_mb, source]
         request.append(str(settings.clusters))
+        request.append(settings.scale)  # none that is given silences the word on raw counts
         if folder and folder.published and store.fact("concluded") == request:
             return replace(results.load(folder.path), **own)
         summary, rows = summarise(experiment, experiment.cells()), store.table()

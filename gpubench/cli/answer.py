@@ -1,38 +1,40 @@
-"""What a sweep concludes: the pick, how to rebuild it, and the verdict."""
+"""What a sweep prints first: the clusters, how far to trust them, and the verdict."""
 
 import textwrap
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from rich.console import Console
 from rich.table import Table
 
-from gpubench.analysis.pick import best_by_labels
+from gpubench.analysis.answer import Answer, Cluster
 from gpubench.cli.text import plain
+from gpubench.data.phrases import counted
 from gpubench.experiment.results import SweepResult
-from gpubench.grid.cells import Cell
-from gpubench.scores.quality import Quality
 
-_SCORES = {"accuracy": "accuracy", "ari": "ARI", "graph_score": "graph score"}
-_QUALITY = {name: name.replace("_", " ") for name in Quality._fields}
 _VERDICT_STYLES = {"helps": "bold green", "hurts": "bold red"}
+_CLUSTERS_SHOWN, _FEATURES_SHOWN = 20, 3
+_CURVE_COLUMN = 4
 
 
 def print_answer(result: SweepResult, console: Console) -> None:
-    run = result.run
+    run, answer = result.run, Answer(result)
+    _paragraph(console, answer.headline, "bold")
+    for caution in answer.cautions:
+        _paragraph(console, caution, "yellow")
     if result.pick:
-        _print_cells(result, console)
-        _print_rebuild(result, console)
-    if run["gains"]:
-        _print_gains(run, console)
-    for step, error in run["conclusion_errors"].items():
-        say(console, plain(f"The {step} step failed, and the cells are unharmed: {error}"), "red")
-    for name, error in run["score_errors"].items():
-        say(console, plain(f"The score {name} failed {error}"), "red")
+        _print_clusters(answer, console)
+    for finding in answer.findings:
+        _paragraph(console, finding)
+    if run.get("count"):
+        _print_curve(run["count"]["curve"], console)
+    _paragraph(console, run["verdict_sentence"], _VERDICT_STYLES.get(run["verdict"], "bold"))
+    _paragraph(console, answer.roles)
     print_groups(run, console)
-    if run["verdict_sentence"]:
-        console.print()
-        say(console, plain(run["verdict_sentence"]), _VERDICT_STYLES.get(run["verdict"], "bold"))
+    for step, error in run["conclusion_errors"].items():
+        _paragraph(console, f"The {step} step failed, and the rest is unharmed: {error}", "red")
+    for name, error in run["score_errors"].items():
+        _paragraph(console, f"The score {name} failed {error}", "red")
 
 
 def print_groups(run: dict[str, Any], console: Console) -> None:
@@ -46,79 +48,6 @@ def say(console: Console, prose: str, style: str | None = None) -> None:
     console.print(textwrap.fill(prose, console.width, break_on_hyphens=False), style=style)
 
 
-def _print_cells(result: SweepResult, console: Console) -> None:
-    roles = {"raw": result.raw, "pick": result.pick, "best": best_by_labels(result.grid)}
-    if result.pick is result.raw and result.run["embedding"]:
-        roles["next"] = result.cell(**result.run["embedding"])
-    cells = {role: cell for role, cell in roles.items() if cell}
-    best = "; the best uses them, and includes luck" if roles["best"] else ""
-    _print_table(
-        cells, _SCORES, f"Scores x 100, higher is better. The pick uses no labels{best}:", console
-    )
-    faithful = "How faithful the embeddings are, x 100. Residual variance is better when lower:"
-    _print_table(cells, _QUALITY, faithful, console)
-    added = {name: name for name in result.raw.scores}
-    _print_table(cells, added, "The scores that you added:", console, "{:.4g}".format)
-
-
-def _print_table(
-    cells: dict[str, Cell],
-    columns: dict[str, str],
-    caption: str,
-    console: Console,
-    shown: Callable[[float], str] = lambda value: f"{100 * value:.1f}",
-) -> None:
-    names = [n for n in columns if any(getattr(cell, n) is not None for cell in cells.values())]
-    table = figure_table(["", "setting"], [plain(columns[name]) for name in names])
-    for role, cell in cells.items():
-        values = [getattr(cell, name) for name in names]
-        if any(value is not None for value in values):
-            figures = ("-" if value is None else shown(value) for value in values)
-            table.add_row(
-                role, plain(str(cell)), *figures, style="bold" if role == "pick" else None
-            )
-    if names:
-        console.print()
-        say(console, caption)
-        console.print(table)
-
-
-def _print_rebuild(result: SweepResult, console: Console) -> None:
-    if result.pick is result.raw:
-        saved = " The saved embedding is the next cell's." if result.run["embedding"] else ""
-        say(console, f"The pick is the raw data: no embedding has a higher graph score.{saved}")
-    say(console, "To rebuild result.clusters and result.embedding from your features X:")
-    # Every break falls inside the brackets, so the line can still be pasted.
-    start, keywords = result.run["rebuild"].split("(", 1)
-    lines = [f"{start}("]
-    for word in plain(keywords).split():
-        if len(lines[-1]) + len(word) > console.width:
-            lines.append("    ")
-        lines[-1] += f"{word} "
-    console.print("\n".join(line.rstrip() for line in lines), style="cyan")
-
-
-def _print_gains(run: dict[str, Any], console: Console) -> None:
-    table = figure_table(["", "setting"], ["accuracy", "ARI"])
-    table.add_column("")
-    for entry in run["gains"]:
-        cell = Cell.named(entry)
-        if entry["role"] != "verdict" and cell.d:
-            gains = (entry[score] for score in ("accuracy", "ari"))
-            figures = (
-                f"{100 * g['gain']:+.1f} ± {100 * (g['high'] - g['gain']):.1f}" for g in gains
-            )
-            role = "pick" if entry["role"] == "pick" else ""
-            table.add_row(role, plain(str(cell)), *figures, entry["verdict"])
-    console.print()
-    say(
-        console,
-        f"Points gained over raw on {run['fresh_seeds']} fresh seeds, with 95% intervals. Each "
-        "method's best is chosen on half of the rows and measured on the other half:",
-    )
-    console.print(table)
-
-
 def figure_table(names: Sequence[str], figures: Sequence[str]) -> Table:
     table = Table(box=None, padding=(0, 1), collapse_padding=True, pad_edge=False)
     for heading in names:
@@ -126,3 +55,52 @@ def figure_table(names: Sequence[str], figures: Sequence[str]) -> Table:
     for heading in figures:
         table.add_column(heading, justify="right", no_wrap=True)
     return table
+
+
+def _paragraph(console: Console, prose: str | None, style: str | None = None) -> None:
+    if prose:
+        console.print()
+        say(console, plain(prose), style)
+
+
+def _print_clusters(answer: Answer, console: Console) -> None:
+    shown, rest = answer.clusters[:_CLUSTERS_SHOWN], answer.clusters[_CLUSTERS_SHOWN:]
+    figures = {
+        "cluster": [str(one.number) for one in shown],
+        "rows": [f"{one.size:,}" for one in shown],
+        "stability": [one.stability for one in shown],
+    }
+    words = {
+        "main class": [one.main_class for one in shown],
+        "typical rows": [", ".join(one.typical) for one in shown],
+        "set apart by": [_features(one) for one in shown],
+    }
+    columns = {heading: cells for heading, cells in (figures | words).items() if any(cells)}
+    table = Table(box=None, padding=(0, 2, 0, 0), pad_edge=False)
+    for heading in columns:
+        if heading in figures:
+            table.add_column(heading, justify="right", no_wrap=True)
+        else:
+            table.add_column(heading, overflow="fold")
+    for row in zip(*columns.values(), strict=True):
+        table.add_row(*(plain(cell).replace("\n", r"\n") for cell in row))
+    console.print()
+    console.print(table, soft_wrap=False)
+    more = f"The report also has the {counted(len(rest), 'smaller cluster')}. " if rest else ""
+    say(console, more + answer.legend)
+
+
+def _features(cluster: Cluster) -> str:
+    sides: dict[str, list[str]] = {}
+    for one in cluster.features[:_FEATURES_SHOWN]:
+        sides.setdefault("high" if one["difference"] > 0 else "low", []).append(one["name"])
+    return "; ".join(f"{side} {', '.join(names)}" for side, names in sides.items())
+
+
+def _print_curve(curve: list[dict[str, Any]], console: Console) -> None:
+    step = max(1, (console.width - len("clusters")) // _CURVE_COLUMN)
+    for start in range(0, len(curve), step):
+        points = curve[start : start + step]
+        table = figure_table(["clusters"], [str(point["clusters"]) for point in points])
+        table.add_row("score", *(f"{100 * point['score']:z.0f}" for point in points))
+        console.print(table)

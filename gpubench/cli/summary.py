@@ -1,4 +1,4 @@
-"""The tables that end a sweep."""
+"""What ends a sweep: the answer, and then the scores, the grid and the times."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -8,7 +8,9 @@ from rich.table import Table
 from rich.text import Text
 
 from gpubench.cli.answer import print_answer, say
+from gpubench.cli.scores import print_scores
 from gpubench.cli.text import plain
+from gpubench.data.phrases import counted
 from gpubench.experiment.results import SweepResult
 from gpubench.grid.cells import Cell, Layout, by_method
 from gpubench.methods import method_title
@@ -17,13 +19,14 @@ _COLUMN_WIDTH, _HEADING_WIDTH = 6, 10
 
 
 def print_summary(result: SweepResult, console: Console) -> None:
+    print_answer(result, console)
+    print_scores(result, console)
     score = "graph_score" if result.labels is None else "accuracy"
     for cells in by_method(result.grid).values():
         _print_grid(cells, score, getattr(result.raw, score), console)
     console.print()
     _print_notes(result.cells, console)
     _print_times(result, console)
-    print_answer(result, console)
 
 
 def _print_grid(
@@ -69,12 +72,12 @@ def _print_notes(cells: Sequence[Cell], console: Console) -> None:
     failures = [entry for entry in noted.items() if entry[0][1] == "failed"]
     others = [entry for entry in noted.items() if entry[0][1] != "failed"]
     for (method, status, note), count in failures + others[:4]:
-        what = f"{count} {method} {'cell' if count == 1 else 'cells'}"
+        what = counted(count, f"{method} setting")
         line = what + (f": {note}" if status == "ok" else f" {status}: {note}")
         say(console, plain(line), "red" if status == "failed" else None)
     if others[4:]:
         console.print(
-            f"{sum(count for _, count in others[4:])} more cells have a note in cells.csv."
+            f"{sum(count for _, count in others[4:])} more settings have a note in cells.csv."
         )
     apart = [(cell.k, cell.components) for cell in cells if cell.k and (cell.components or 1) > 1]
     if apart:
@@ -93,7 +96,7 @@ def _print_times(result: SweepResult, console: Console) -> None:
     algorithms = sorted({cell.geodesics for cell in result.cells if cell.geodesics})
     by = f"; geodesics by {' and '.join(algorithms)}" if algorithms else ""
     steps = result.run["conclusion_seconds"].items()
-    after = " and ".join(f"{seconds:.2f} s for the {step}" for step, seconds in steps)
+    after = ", ".join(f"{seconds:.2f} s for the {step}" for step, seconds in steps)
     say(
         console,
         f"Computed in {result.run['seconds']:.2f} s, plus {result.run['compile_seconds']:.2f} s "

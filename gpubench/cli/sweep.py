@@ -1,10 +1,12 @@
 """`gpubench sweep`."""
 
 import argparse
+import shlex
 from typing import TYPE_CHECKING
 
 from gpubench.cli import options
 from gpubench.cli.dataset import add_data_arguments, read_dataset
+from gpubench.cli.text import plain
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -28,5 +30,8 @@ def run(args: argparse.Namespace, console: "Console") -> int:
     with experimenting(job, args, console) as (experiment, folder):
         result = run_sweep(experiment, folder, args.argv)
     print_summary(result, console)
+    if result.pick:
+        command = f"gpubench predict {shlex.quote(str(folder.path))} NEW_DATA --out FILE.csv"
+        console.print(plain(f"To give new rows these clusters: {command}"))
     say_saved(folder, console)
     return int(experiment.failed)

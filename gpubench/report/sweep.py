@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from gpubench.analysis.answer import Answer
 from gpubench.analysis.pick import best_by_labels
 from gpubench.data.phrases import counted
 from gpubench.experiment.results import SweepResult, load
@@ -15,6 +16,7 @@ from gpubench.grid.cells import RAW
 from gpubench.report import facts, grid_charts
 from gpubench.report.charts import Chart
 from gpubench.report.cloud import embedding_chart
+from gpubench.report.count_curve import count_curve
 from gpubench.report.document import Page
 from gpubench.report.formats import bracketed, duration, fixed, points
 from gpubench.report.names import ACCURACY, GRAPH_SCORE, cell_name
@@ -33,6 +35,7 @@ def page(folder: Path) -> Page:
     run = result.run
     score = GRAPH_SCORE if result.labels is None else ACCURACY
     charts = [
+        count_curve(run),
         _gains(run.get("gains") or []),
         grid_charts.score_lines({"": result}, score),
         grid_charts.heat_maps(result, score),
@@ -47,6 +50,7 @@ def page(folder: Path) -> Page:
         "cells": result.cells,
         "raw": result.raw,
         "pick": result.pick,
+        "answer": Answer(result, cell_name),
         "best": best_by_labels(cell for cell in result.cells if cell.method != RAW),
         "labelled": result.labels is not None,
         "score": score,

@@ -10,7 +10,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import gpubench
 from gpubench.analysis.pick import best_by_labels, pick_without_labels
-from gpubench.cli.answer import print_answer
+from gpubench.cli.scores import print_scores
 from gpubench.grid.cells import Cell
 
 X, Y = (part[:200] for part in load_digits(return_X_y=True))
@@ -72,7 +72,7 @@ def test_the_smallest_data_has_a_pick(rows):
 def test_the_printed_line_rebuilds_the_saved_files(tmp_path, data, options, dtype):
     gpubench.sweep(data, **GRID | options, dtype=dtype, out=tmp_path)
     saved, screen = gpubench.load(tmp_path), io.StringIO()
-    print_answer(saved, Console(file=screen, width=80, markup=False))
+    print_scores(saved, Console(file=screen, width=80, markup=False))
     printed = screen.getvalue()
     scope = {"gpubench": gpubench, "X": data}
     exec(printed[printed.index("result = ") :].partition("\n\n")[0], scope)

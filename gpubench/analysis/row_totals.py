@@ -1,0 +1,86 @@
+"""Raw counts, where clusters may follow only how much was counted in each row."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from gpubench.data.matrix import is_sparse
+from gpubench.data.phrases import counted
+from gpubench.experiment.loop import Experiment
+from gpubench.experiment.runner import cell_seed, raw_coordinates
+from gpubench.grid.cells import Cell
+from gpubench.grid.job import Job, prepare
+from gpubench.scores import agreement
+from gpubench.stages.kmeans import Problem, cluster
+
+_FEWEST_COLUMNS = 5
+_UNEQUAL = 3  # the 95th percentile of the row totals, over the 5th
+_NOT_COUNTS = (1, 255)  # the largest value of yes/no data, and of pixels
+
+
+def has_unscaled_counts(job: Job) -> bool:
+    """Whether no --scale was given, for what is plainly counts with very unequal row totals."""
+    settings, X = job.plan.settings, (job.unscaled or job.dataset).X
+    if settings.scale or settings.metric == "precomputed" or X.shape[1] < _FEWEST_COLUMNS:
+        return False
+    values = X.data if is_sparse(X) else X
+    if values.min() < 0 or not 1 < values.max() < 2**53 or values.max() in _NOT_COUNTS:
+        return False
+    low, high = _usual_range(X.sum(axis=1))
+    return high >= _UNEQUAL * low and np.array_equal(values, np.round(values))
+
+
+def try_log_scaling(experiment: Experiment, pick: Cell, raw: Cell) -> dict[str, Any]:
+    """Run raw k-means as --scale log would, and return an entry of run.json."""
+    job, backend = experiment.jobs[0], experiment.executor.backend
+    data, count = job.unscaled or job.dataset, job.plan.clusters
+    rows = np.flatnonzero(totals := data.X.sum(axis=1))
+    settings = replace(job.plan.settings, scale="log", clusters=count, score=None)
+    logged = prepare(data.sample(rows), settings)
+    coordinates = raw_coordinates(logged.workspace(backend))
+    problem = Problem(0, len(coordinates), cell_seed(settings.seed, raw))
+    (solved,) = cluster(backend, [coordinates], [problem], count, settings.n_init)
+    after, picked = solved.labels[logged.places], experiment.clusters_of(pick)[job.places][rows]
+
+    low, high = _usual_range(totals)
+    entry = {
+        "low": low,
+        "high": high,
+        "explained_by_pick": _explained(np.log(totals[rows]), picked),
+        "explained_after_log": _explained(np.log(totals[rows]), after),
+        "agreement": agreement.ari(agreement.contingency(picked, after)),
+    }
+    if data.labels is None or raw.status != "ok":
+        finding = (
+            f"The pick's clusters explain {entry['explained_by_pick']:.0%} of the variation in "
+            f"those totals. After log scaling, those of raw k-means explain "
+            f"{entry['explained_after_log']:.0%}, and agree with the pick's by an ARI of "
+            f"{entry['agreement']:z.2f}, where 1 is the same clusters."
+        )
+    else:
+        table = agreement.contingency(data.labels[rows], after)
+        entry |= {"accuracy": agreement.accuracy(table), "ari": agreement.ari(table)}
+        finding = (
+            f"After log scaling, raw k-means alone has an accuracy of {entry['accuracy']:.1%} and "
+            f"an ARI of {entry['ari']:z.2f}, against {raw.accuracy:.1%} and {raw.ari:z.2f} here, "
+            f"and the pick's {pick.accuracy:.1%} and {pick.ari:z.2f}."
+        )
+    empty = len(totals) - len(rows)
+    first = f"Remove the {counted(empty, 'row')} of zeros and run" if empty else "Run"
+    sentence = (
+        f"The data looks like counts with very unequal row totals, mostly from {low:,.0f} to "
+        f"{high:,.0f}, so this result may reflect only those. {finding} {first} again with "
+        "--scale log, or give --scale none if the totals matter."
+    )
+    return entry | {"sentence": sentence}
+
+
+def _usual_range(totals: np.ndarray) -> list[float]:
+    return np.quantile(totals[totals > 0], [0.05, 0.95]).tolist()
+
+
+def _explained(values: np.ndarray, clusters: np.ndarray) -> float:
+    """The share of the variance that lies between the clusters."""
+    means = np.bincount(clusters, values) / np.maximum(np.bincount(clusters), 1)
+    return float(means[clusters].var() / values.var())
