@@ -1,11 +1,14 @@
 """The manual's links lead somewhere, and its examples run."""
 
 import re
+import shlex
 from pathlib import Path
 
 import numpy as np
 import pytest
+from sklearn.datasets import load_wine
 from sklearn.decomposition import PCA
+from sklearn.metrics import adjusted_rand_score
 
 import gpubench
 from gpubench.cli.main import main
@@ -46,6 +49,22 @@ def test_the_study_example_runs():
     names = {}
     exec(examples("study.md")[0], names)
     assert names["result"].ranking.mean_accuracy.min() > 0.6
+
+
+def test_the_tutorial_runs_as_written(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    text, names = (ROOT / "docs/tutorial.md").read_text("utf-8"), {}
+    for language, code in re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL):
+        if language == "python":
+            exec(code, names)
+        elif language == "sh":
+            assert main(shlex.split(code.removeprefix("gpubench "))) == 0
+    assert "148 rows into 3 clusters" in text
+    assert "148 rows into 3 clusters" in capsys.readouterr().out
+    predicted = names["pandas"].read_csv("predicted.csv")
+    assert predicted["id"].tolist() == names["new"].index.tolist()
+    assert predicted["cluster"].tolist() == names["clusters"].tolist()
+    assert adjusted_rand_score(load_wine().target[::6], names["clusters"]) > 0.7
 
 
 def test_the_example_methods_and_score_are_swept(tmp_path, monkeypatch):
