@@ -6,8 +6,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from gpubench.data.dataset import Dataset
-from gpubench.data.matrix import is_sparse
 from gpubench.data.scaling import Scaling
+from gpubench.data.sparse import Rows, as_dense, is_sparse
 from gpubench.experiment.loop import Experiment
 from gpubench.grid.cells import Cell
 from gpubench.stages.points import in_unit_frame
@@ -51,24 +51,24 @@ def most_central(coordinates: np.ndarray, clusters: np.ndarray) -> list[np.ndarr
     return found
 
 
-def telling_features(X: Any, clusters: np.ndarray) -> list[list[dict[str, Any]]]:
+def telling_features(X: Rows, clusters: np.ndarray) -> list[list[dict[str, Any]]]:
     """Rank each cluster's features by how far its mean is from that of the other rows.
 
-    The `difference` is in standard deviations of all rows. X may be a sparse array.
+    The `difference` is in standard deviations of all rows.
     """
     n, sizes = len(clusters), np.bincount(clusters)[:, None]
     if len(sizes) == 1:
         return [[]]
     # Small values about a row of the data, so that the variance neither cancels nor overflows.
-    peaks = _dense(abs(X).max(axis=0)).ravel()
+    peaks = as_dense(abs(X).max(axis=0)).ravel()
     units = np.ldexp(1.0, np.clip(np.frexp(peaks)[1], -1000, 1000))
     values, origin = X * (1 / units), np.zeros(len(units))
     if not is_sparse(X):
         values -= (origin := values[0].copy())
-    sums = _dense(csr_array((np.ones(n), (clusters, np.arange(n)))) @ values)
+    sums = as_dense(csr_array((np.ones(n), (clusters, np.arange(n)))) @ values)
     total = sums.sum(axis=0)
     values *= values
-    variances = _dense(values.sum(axis=0)).ravel() / n - (total / n) ** 2
+    variances = as_dense(values.sum(axis=0)).ravel() / n - (total / n) ** 2
     inside, outside = sums / sizes, (total - sums) / (n - sizes)
     differences = (inside - outside) / np.sqrt(np.where(variances > 1e-28, variances, np.inf))
     return [
@@ -84,10 +84,6 @@ def telling_features(X: Any, clusters: np.ndarray) -> list[list[dict[str, Any]]]
         ]
         for number, row in enumerate(differences)
     ]
-
-
-def _dense(values: Any) -> np.ndarray:
-    return values.toarray() if is_sparse(values) else values
 
 
 def _row(data: Dataset, row: int) -> dict[str, Any]:

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from gpubench.data.matrix import is_sparse
 from gpubench.data.phrases import counted
+from gpubench.data.sparse import stored
 from gpubench.experiment.loop import Experiment
 from gpubench.experiment.runner import cell_seed, raw_coordinates
 from gpubench.grid.cells import Cell
@@ -24,7 +24,7 @@ def has_unscaled_counts(job: Job) -> bool:
     settings, X = job.plan.settings, (job.unscaled or job.dataset).X
     if settings.scale or settings.metric == "precomputed" or X.shape[1] < _FEWEST_COLUMNS:
         return False
-    values = X.data if is_sparse(X) else X
+    values = stored(X)
     if values.min() < 0 or not 1 < values.max() < 2**53 or values.max() in _NOT_COUNTS:
         return False
     low, high = _usual_range(X.sum(axis=1))

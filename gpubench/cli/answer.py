@@ -64,37 +64,31 @@ def _paragraph(console: Console, prose: str | None, style: str | None = None) ->
 
 
 def _print_clusters(answer: Answer, console: Console) -> None:
-    shown, rest = answer.clusters[:_CLUSTERS_SHOWN], answer.clusters[_CLUSTERS_SHOWN:]
-    figures = {
-        "cluster": [str(one.number) for one in shown],
-        "rows": [f"{one.size:,}" for one in shown],
-        "stability": [one.stability for one in shown],
-    }
-    words = {
-        "main class": [one.main_class for one in shown],
-        "typical rows": [", ".join(one.typical) for one in shown],
-        "set apart by": [_features(one) for one in shown],
-    }
-    columns = {heading: cells for heading, cells in (figures | words).items() if any(cells)}
-    table = Table(box=None, padding=(0, 2, 0, 0), pad_edge=False)
-    for heading in columns:
-        if heading in figures:
-            table.add_column(heading, justify="right", no_wrap=True)
-        else:
-            table.add_column(heading, overflow="fold")
-    for row in zip(*columns.values(), strict=True):
-        table.add_row(*(plain(cell).replace("\n", r"\n") for cell in row))
     console.print()
-    console.print(table, soft_wrap=False)
-    more = f"The report also has the {counted(len(rest), 'smaller cluster')}. " if rest else ""
-    say(console, more + answer.legend)
+    for one in (clusters := answer.clusters)[:_CLUSTERS_SHOWN]:
+        facts = [f"Cluster {one.number}: {counted(one.size, 'row')} ({one.share})"]
+        facts += [f"stability {one.stability}"] if one.stability else []
+        facts += [f"main class {one.main_class}"] if one.main_class else []
+        typical = f". Typical: {', '.join(one.typical)}" if one.typical else ""
+        for indent, line in ("", f"{', '.join(facts)}{typical}."), ("  ", _features(one)):
+            for part in textwrap.wrap(
+                plain(line),
+                console.width,
+                initial_indent=indent,
+                subsequent_indent="  ",
+                break_on_hyphens=False,
+            ):
+                console.print(part)
+    rest = len(clusters[_CLUSTERS_SHOWN:])
+    more = f"The report also has the {counted(rest, 'smaller cluster')}. " if rest else ""
+    say(console, more + answer.legend, "dim")
 
 
 def _features(cluster: Cluster) -> str:
     sides: dict[str, list[str]] = {}
     for one in cluster.features[:_FEATURES_SHOWN]:
-        sides.setdefault("high" if one["difference"] > 0 else "low", []).append(one["name"])
-    return "; ".join(f"{side} {', '.join(names)}" for side, names in sides.items())
+        sides.setdefault("High" if one["difference"] > 0 else "Low", []).append(one["name"])
+    return " ".join(f"{side} in {', '.join(names)}." for side, names in sides.items())
 
 
 def _print_curve(curve: list[dict[str, Any]], console: Console) -> None:

@@ -69,7 +69,7 @@ def run(args: argparse.Namespace, console: Console) -> int:
     save(args.out, clusters_csv(clusters, new).encode(errors="backslashreplace"))
     sizes = zip(*np.unique(clusters, return_counts=True), strict=True)
     found = listed((f"{size:,} in cluster {number}" for number, size in sizes), _CLUSTERS_SHOWN)
-    say(console, f"Of the rows, {found}.")
+    say(console, f"Rows: {found}.")
     console.print(plain(f"Saved {args.out}"))
     return 0
 

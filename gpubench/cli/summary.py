@@ -20,6 +20,8 @@ _COLUMN_WIDTH, _HEADING_WIDTH = 6, 10
 
 def print_summary(result: SweepResult, console: Console) -> None:
     print_answer(result, console)
+    console.print()
+    console.print("The scores and times behind this answer", style="bold underline")
     print_scores(result, console)
     score = "graph_score" if result.labels is None else "accuracy"
     for cells in by_method(result.grid).values():
@@ -95,11 +97,10 @@ def _print_times(result: SweepResult, console: Console) -> None:
     table.add_row(*(f"{seconds:.3f}" for seconds in stages.values()))
     algorithms = sorted({cell.geodesics for cell in result.cells if cell.geodesics})
     by = f"; geodesics by {' and '.join(algorithms)}" if algorithms else ""
-    steps = result.run["conclusion_seconds"].items()
-    after = ", ".join(f"{seconds:.2f} s for the {step}" for step, seconds in steps)
+    analysis = sum(result.run["conclusion_seconds"].values())
     say(
         console,
         f"Computed in {result.run['seconds']:.2f} s, plus {result.run['compile_seconds']:.2f} s "
-        f"to compile or load kernels, {after}{by}. Seconds per stage:",
+        f"to compile or load kernels and {analysis:.2f} s for the analysis{by}. Seconds per stage:",
     )
     console.print(table)

@@ -30,8 +30,8 @@ def run(args: argparse.Namespace, console: "Console") -> int:
     with experimenting(job, args, console) as (experiment, folder):
         result = run_sweep(experiment, folder, args.argv)
     print_summary(result, console)
+    say_saved(folder, console)
     if result.pick:
         command = f"gpubench predict {shlex.quote(str(folder.path))} NEW_DATA --out FILE.csv"
         console.print(plain(f"To give new rows these clusters: {command}"))
-    say_saved(folder, console)
     return int(experiment.failed)

@@ -278,7 +278,8 @@ def load(path: Path | str) -> SweepResult:
 def _read_clusters(folder: Path) -> tuple[np.ndarray, np.ndarray, tuple[str, ...] | None]:
     """In the order of the input, even if the file has been sorted since."""
     with (folder / "clusters.csv").open(encoding="utf-8-sig", newline="") as file:
-        lines = sorted(csv.DictReader(file), key=lambda line: int(line["row"]))
+        lines = [{"row": str(at)} | line for at, line in enumerate(csv.DictReader(file))]
+    lines.sort(key=lambda line: int(line["row"]))
     clusters, rows = (
         np.array([line[name] for line in lines], np.int32) for name in ("cluster", "row")
     )

@@ -60,15 +60,17 @@ def run_command(tmp_path, capsys, monkeypatch, *options):
     main(["sweep", *paths, "--backend", "cpu", *options])
     printed = capsys.readouterr().out
     return gpubench.load(tmp_path / "out"), printed[
-        printed.index("Isomap:") : printed.index("Saved")
+        printed.index("The pick divides") : printed.index("Saved")
     ]
 
 
-def test_the_summary_fits_80_columns_and_ends_in_the_verdict(tmp_path, capsys, monkeypatch):
+def test_the_summary_fits_80_columns_and_gives_the_verdict_before_the_grid(
+    tmp_path, capsys, monkeypatch
+):
     result, summary = run_command(tmp_path, capsys, monkeypatch, "--quality", "all")
     assert max(map(len, summary.splitlines())) <= 80
     assert "…" not in summary
-    assert " ".join(summary.split()).endswith(result.run["verdict_sentence"])
+    assert result.run["verdict_sentence"] in " ".join(summary.partition("Isomap:")[0].split())
     best = max(cell.accuracy for cell in result.cells if cell.status == "ok")
     for role, accuracy in (
         ("raw", result.raw.accuracy),

@@ -49,7 +49,13 @@ def test_the_clusters_lead_the_terminal_and_the_report(tmp_path):
     assert middle["typical"][0] == {"row": row, "id": f"r{row}"}
 
     shown, page = printed(result), render([tmp_path])
-    order = ["60 rows into 3 clusters", f"r{row},", "low depth", "PCA: graph score", "Computed in"]
+    order = [
+        "60 rows into 3 clusters",
+        f"r{row},",
+        "Low in depth",
+        "PCA: graph score",
+        "Computed in",
+    ]
     assert sorted(order, key=shown.index) == order
     assert page.index("60 rows into 3 clusters") < page.index("low <b>depth") < page.index("<h2>")
     assert "\x1b" not in shown + page
@@ -90,7 +96,7 @@ def test_raw_counts_are_pointed_out_with_what_log_scaling_does(labels):
     assert entry.get("ari") == (None if labels is None else logged.raw.ari)
     assert entry["agreement"] == pytest.approx(adjusted_rand_score(after, result.clusters))
     assert entry["explained_after_log"] < 0.2
-    assert printed(result).index("looks like counts") < printed(result).index("typical rows")
+    assert printed(result).index("looks like counts") < printed(result).index("Cluster ")
 
 
 @pytest.mark.parametrize(

@@ -159,4 +159,6 @@ def test_many_rows_are_sampled_and_many_classes_grouped(tmp_path):
 
 def test_a_sweep_in_which_everything_failed(tmp_path):
     folder = sweep_folder(tmp_path, GRID[3:], pick=None, embedding=None)
-    assert page_of(folder).texts(css="lead") == ["No cell could be computed."]
+    assert page_of(folder).texts(css="lead") == [
+        "No setting could be computed, so there are no clusters."
+    ]

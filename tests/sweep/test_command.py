@@ -65,7 +65,7 @@ def test_the_files_follow_the_contract_and_match_python(capsys):
 
     shown = capsys.readouterr().out
     assert f"raw k-means, {100 * result.raw.accuracy:.1f}" in shown
-    assert "geodesics by bellman-ford" in shown
+    assert "geodesics by bellman-ford" in " ".join(shown.split())
     assert not set(shown) & set("\x1b\r")
 
 
@@ -123,7 +123,7 @@ def test_a_failed_cell_gives_status_one(capsys):
     assert (
         main(["sweep", "data.npz", "--method", "kpca", "--kernel", "poly", "--gamma", "1e200"]) == 1
     )
-    assert "kpca cells failed: SolverError" in capsys.readouterr().out
+    assert "kpca settings failed: SolverError" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(
