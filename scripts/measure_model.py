@@ -1,7 +1,7 @@
 """Print the table of docs/model.md: the pick's accuracy on the swept half, and on the other half.
 
-Each file is an .npz that holds X and y. One matching of clusters to classes, made on the swept
-half, scores both.
+Each file is an .npz that holds X and y. Accuracy matches clusters to classes in the best way for
+the rows that it scores. The strict figure keeps the swept half's matching for the other half.
 """
 
 import argparse
@@ -13,18 +13,23 @@ from scipy.optimize import linear_sum_assignment
 import gpubench
 
 
-def measure(path: Path, method: str | None, rows: int, scale: str) -> tuple[str, float, float]:
-    """Return the pick's name, and its accuracy in percent on each half."""
+def measure(path: Path, method: str | None, rows: int, scale: str) -> tuple[str, np.ndarray]:
+    """Return the pick's name, and its accuracy in percent: swept, held out, and strictly so."""
     data = np.load(path)
     X, y = data["X"], np.unique(data["y"], return_inverse=True)[1]
-    swept, held_out = np.array_split(np.random.default_rng(0).permutation(len(y))[:rows], 2)
+    halves = np.array_split(np.random.default_rng(0).permutation(len(y))[:rows], 2)
     count = int(y.max()) + 1
-    result = gpubench.sweep(X[swept], method=method, clusters=count, scale=scale)
-    model, table = result.model(), np.zeros((count, count))
-    np.add.at(table, (model.labels_, y[swept]), 1)
-    classes = linear_sum_assignment(table, maximize=True)[1]
-    own, other = (np.mean(classes[model.predict(X[half])] == y[half]) for half in (swept, held_out))
-    return str(result.pick), 100 * own, 100 * other
+    model = gpubench.sweep(X[halves[0]], method=method, clusters=count, scale=scale).model()
+    swept, held_out = tables = np.zeros((2, count, count))
+    for table, half in zip(tables, halves, strict=True):
+        np.add.at(table, (model.predict(X[half]), y[half]), 100 / len(half))
+    pairs = (swept, swept), (held_out, held_out), (held_out, swept)
+    figures = [table[linear_sum_assignment(by, maximize=True)].sum() for table, by in pairs]
+    return str(model.pick_), np.array(figures)
+
+
+def line(name: str, figures: np.ndarray, pick: str = "") -> str:
+    return " | ".join(["", name, *(f"{one:.1f}" for one in figures), pick, ""]).strip()
 
 
 def main() -> None:
@@ -35,17 +40,14 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=2000, help="the most rows kept of a set")
     args = parser.parse_args()
 
-    print("| Set | Swept half | Held-out half | Change | The pick |\n|---|--:|--:|--:|---|")
-    figures = []
+    print("| Set | Swept half | Held-out half | Strictly | The pick |\n|---|--:|--:|--:|---|")
+    every = []
     for path in args.files:
         scale = "standard" if path.stem in args.standard.split(",") else "none"
-        name, own, other = measure(path, args.method, args.rows, scale)
-        figures.append((own, other))
-        print(
-            f"| {path.stem} | {own:.1f} | {other:.1f} | {other - own:+.1f} | {name} |", flush=True
-        )
-    own, other = np.mean(figures, axis=0)
-    print(f"| Mean | {own:.1f} | {other:.1f} | {other - own:+.1f} | |")
+        pick, figures = measure(path, args.method, args.rows, scale)
+        every.append(figures)
+        print(line(path.stem, figures, pick), flush=True)
+    print(line("Mean", np.mean(every, axis=0)))
 
 
 if __name__ == "__main__":
