@@ -114,9 +114,18 @@ def visible_files(folder: Path) -> Iterator[Path]:
             yield path
 
 
+def matrix_market_files(folder: Path) -> list[Path]:
+    """Its own, or else those one level down, where Cell Ranger has a folder for each genome."""
+    own, below = (
+        sorted(path for path in folder.glob(f"{level}[!.]*.mtx*") if ".mtx" in path.suffixes)
+        for level in ("", "[!._]*/")
+    )
+    return own or below
+
+
 def reader_of_folder(folder: Path) -> str | None:
     """Return None for a folder that can only be one of photographs."""
-    if any(".mtx" in path.suffixes for path in folder.glob("[!.]*.mtx*")):
+    if matrix_market_files(folder):
         return "matrix_market"
     endings = _FORMATS["parquet"][1]
     parts = (endings.count(path.suffix or folder.suffix) for path in visible_files(folder))

@@ -28,7 +28,8 @@ def settle_gaps(
     features = np.flatnonzero(gaps.sum(axis=0)).tolist()
     titles = table.titles(draft.features[feature] for feature in features)
     if empty := [draft.features[feature] for feature in np.flatnonzero(gaps.sum(axis=0) == n)]:
-        cells = filter(None, (table.cell(row, empty[0]) for row in range(n)))
+        rows = range(1 if table.is_matrix else n)
+        cells = filter(None, (table.cell(row, empty[0]) for row in rows))
         example = next((f", only cells like {quoted(cell)}" for cell in cells), "")
         raise InputError(
             f"Column {table.titles(empty[:1])} of {source} holds no plain, finite number{example}. "

@@ -38,7 +38,8 @@ class Schema:
         if table.transposed:  # These may be columns of the file, which never became rows.
             given["ignore"] = parts(options.ignore, stored.names)
         runs = np.split(features, np.flatnonzero(np.diff(features) != 1) + 1)
-        others = np.setdiff1d(range(len(table.names)), features).tolist() if draft.ids else []
+        from_column = draft.ids and draft.ids is not table.ids
+        others = np.setdiff1d(range(len(table.names)), features).tolist() if from_column else []
         return cls(
             given,
             len(table.names),

@@ -115,6 +115,11 @@ def test_10x(tmp_path):
         dataset = load(path)
         np.testing.assert_array_equal(dataset.X, counts.T)
         assert (dataset.ids[29], dataset.feature_names[39]) == ("CELL29-1", "gene39")
+    shutil.copytree(FAULTS / "tenx", tmp_path / "outs/hg19")
+    np.testing.assert_array_equal(load(tmp_path / "outs").X, counts.T)
+    shutil.copytree(FAULTS / "tenx", tmp_path / "outs/mm10")
+    with pytest.raises(InputError, match="several matrices: hg19"):
+        load(tmp_path / "outs")
     bare = shutil.copy(FAULTS / "tenx/matrix.mtx.gz", tmp_path)
     np.testing.assert_array_equal(load(bare).X, counts)
     np.testing.assert_array_equal(load(bare, transpose=True).X, counts.T)

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from gpubench.data.archive import Archive
-from gpubench.data.formats import read_lines, read_utf8
+from gpubench.data.formats import matrix_market_files, read_lines, read_utf8
 from gpubench.data.options import DataOptions
 from gpubench.data.phrases import listed, quoted
 from gpubench.errors import InputError
@@ -18,9 +18,9 @@ def read(path: Path, options: DataOptions) -> Archive:
     from scipy.sparse import csr_array
 
     if path.is_dir():
-        found = sorted(file for file in path.glob("[!.]*") if ".mtx" in file.suffixes)
-        if len({file.name.partition(".mtx")[0] for file in found}) > 1:
-            names = listed(file.name for file in found)
+        found = matrix_market_files(path)
+        if len({(file.parent, file.name.partition(".mtx")[0]) for file in found}) > 1:
+            names = listed(str(file.relative_to(path)) for file in found)
             raise InputError(f"{path.name} holds several matrices: {names}. Give one of them.")
         path = found[0]
     # On a bad line SciPy aborts the process if its stream is closed, holds a NUL or ends mid-line.
