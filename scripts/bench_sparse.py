@@ -25,7 +25,7 @@ def write_counts(path: Path) -> None:
     rng, each = np.random.default_rng(0), round(COLUMNS * DENSITY)
     labels, columns = np.arange(ROWS) % CLASSES, rng.integers(0, COLUMNS, (ROWS, each), np.int32)
     columns[:, : each // 5] = columns[:, : each // 5] % 1000 + 1000 * labels[:, None]
-    starts = np.arange(0, columns.size + 1, each, np.int32)
+    starts = np.arange(0, columns.size + 1, each, dtype=np.int32)
     X = sparse.csr_matrix((1 + rng.poisson(1, columns.size), columns.ravel(), starts))
     X.sum_duplicates()
     np.save(path.with_name("labels.npy"), labels)

@@ -36,7 +36,7 @@ def _are_distances(X: np.ndarray) -> bool:
     if not (np.triu(X).any() and np.tril(X).any()):  # Only one triangle is filled in.
         X = X + X.T
     hollow = np.abs(X.diagonal()).max() < rounding < np.inf and X.min() > -rounding
-    return hollow and 2 * np.count_nonzero(X) > X.size and np.abs(X - X.T).max() < rounding
+    return bool(hollow and 2 * np.count_nonzero(X) > X.size and np.abs(X - X.T).max() < rounding)
 
 
 def refuse_oblong(n: int, p: int, source: str) -> None:

@@ -71,7 +71,7 @@ def settle_new_gaps(
 def column_medians(X: Rows) -> np.ndarray:
     """Of the finite values. Filling the gaps with a median leaves it as it was."""
     medians, columns = np.zeros(X.shape[1]), X.T.tocsr() if is_sparse(X) else X.T
-    for at in np.flatnonzero(2 * (X != 0).sum(axis=0) >= X.shape[0]):  # The others' is 0.
+    for at in np.flatnonzero(2 * (X != 0).sum(axis=0) >= X.shape[0]).tolist():  # The others' is 0.
         values = line(columns, at)
         medians[at] = 2 * np.median(values[np.isfinite(values)] / 2)  # A sum could overflow.
     return medians
