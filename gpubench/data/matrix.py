@@ -10,7 +10,7 @@ from gpubench.errors import InputError
 from gpubench.memory import format_bytes, free_host_bytes
 
 # Of the data as dense float64, at the peak of a sweep.
-_SWEEP_COPIES, _PCA_COPIES = 6, 3
+_SWEEP_COPIES, _PCA_COPIES = 7, 3
 
 
 def is_on_gpu(values: Any) -> bool:
