@@ -12,6 +12,10 @@ class ImpossibleError(InputError):
     """A method is not defined for these settings. A sweep skips the cell, with this reason."""
 
 
+class NotKeptError(InputError):
+    """Saved results do not hold this cell's clusters or embedding."""
+
+
 class SolverError(RuntimeError):
     """A computation missed its own accuracy check, so its result was thrown away."""
 

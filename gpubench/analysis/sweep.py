@@ -1,5 +1,6 @@
 """A sweep from start to end: compute what is missing, summarise, save."""
 
+import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,6 +13,7 @@ from gpubench.experiment.folder import Folder
 from gpubench.experiment.loop import Experiment
 from gpubench.experiment.refit import input_entry
 from gpubench.experiment.results import SweepResult
+from gpubench.experiment.sample import sample_of
 from gpubench.grid.cells import RAW, to_csv
 
 
@@ -38,6 +40,8 @@ def run_sweep(
         request = [provenance.analysis_digest(), settings.quality, settings.keep_mb, source]
         request.append(str(settings.clusters))
         request.append(settings.scale)  # none that is given silences the word on raw counts
+        sample = sample_of(job.dataset)  # a column that was left out may have changed
+        request.append(hashlib.sha256(json.dumps(sample).encode()).hexdigest())
         if folder and folder.published and store.fact("concluded") == request:
             return replace(results.load(folder.path), **own)
         summary, rows = summarise(experiment, experiment.cells()), store.table()
@@ -57,6 +61,7 @@ def run_sweep(
         summary.embedding,
         job.dataset.labels,
         arrays.get,
+        sample=sample,
         **own,
     )
     if folder is None:

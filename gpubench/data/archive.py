@@ -35,6 +35,7 @@ class Archive:
     transposed: bool | None = False
     notes: list[str] = field(default_factory=list)
     first_index: int | None = None  # The number of the first column, if the file numbers them.
+    thumbnails: tuple[bytes, ...] = ()
 
     def find(self, wanted: str) -> str | None:
         """Return the array with this name or last part of a name. X{1} means X/1."""
@@ -95,6 +96,7 @@ def matrix_table(archive: Archive, source: str, options: DataOptions) -> tuple[T
     X = as_rows(archive.get(matrix), title)
     table = Table(list(archive.column_names.get(matrix) or [""] * X.shape[1]), X.T, is_matrix=True)
     table.ids = archive.ids if archive.ids and len(archive.ids) == X.shape[0] else None
+    table.thumbnails = archive.thumbnails if len(archive.thumbnails) == X.shape[0] else ()
     table.notes += archive.notes
     table.matrix = matrix
     if others := [name for name in archive.matrices() if name not in (matrix, labels)]:

@@ -1,7 +1,7 @@
 """The checked data that everything else works on."""
 
 import hashlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +36,9 @@ class Dataset:
     doubts: tuple[int, ...] = ()  # The features that may be ids or dates.
     schema: Schema | None = None
     path: Path | None = None
+    # For the report alone: (n,) values of the columns that are no features, and a JPEG a row.
+    left_out: dict[str, np.ndarray] = field(default_factory=dict)
+    thumbnails: tuple[bytes, ...] = ()
 
     def class_sizes(self) -> dict[str, int]:
         if self.labels is None:
@@ -44,12 +47,11 @@ class Dataset:
         return dict(zip(self.class_names, sizes.tolist(), strict=True))
 
     def sample(self, rows: np.ndarray) -> "Dataset":
-        """Return these rows, without their names."""
+        """Return these rows, without their names, other columns or thumbnails."""
         labels = None if self.labels is None else self.labels[rows]
         groups = None if self.groups is None else self.groups[rows]
-        return replace(
-            self, X=self.X[rows], labels=labels, groups=groups, rows=self.rows[rows], ids=None
-        )
+        bare = replace(self, ids=None, left_out={}, thumbnails=())
+        return replace(bare, X=self.X[rows], labels=labels, groups=groups, rows=self.rows[rows])
 
     def fingerprint(self) -> str:
         """Return a SHA-256 of the shape, the values and the labels, whatever file held them."""
@@ -125,6 +127,8 @@ def from_draft(draft: Draft, source: str, missing: str | None, precomputed: bool
         notes=(*draft.notes, *gap_notes),
         is_table=not (table.is_matrix or precomputed),
         doubts=tuple(np.searchsorted(draft.features, sorted(draft.doubts)).tolist()),
+        left_out={name: values[rows] for name, values in draft.left_out.items()},
+        thumbnails=table.thumbnails and tuple(table.thumbnails[row] for row in rows),
         groups=None
         if draft.groups is None
         else np.unique(draft.groups[rows], return_inverse=True)[1],

@@ -1,6 +1,6 @@
 """Data between its reader and the last checks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -21,3 +21,4 @@ class Draft:
     ids: tuple[str, ...] | None
     notes: list[str]
     doubts: set[int]  # Columns among the features that may be ids or dates.
+    left_out: dict[str, np.ndarray] = field(default_factory=dict)  # Other columns, by name.

@@ -22,6 +22,7 @@ from gpubench.data.table import Table
 from gpubench.errors import InputError
 
 _ID_KINDS = ("a row index", "an id")
+_MOST_OTHER_COLUMNS = 50
 
 
 def draft_of(
@@ -119,9 +120,24 @@ class _Columns:
         X = turned(numbers, self.features)
         group_codes = None if members is None else encode_groups(members)
         notes = [*dict.fromkeys(self.notes), *number_notes, *label_notes]
+        others = self._other_columns(labels, given_ids)
         return Draft(
-            table, self.features, X, codes, classes, group_codes, names, notes, self.doubts
+            table, self.features, X, codes, classes, group_codes, names, notes, self.doubts, others
         )
+
+    def _other_columns(self, *taken: Place) -> dict[str, np.ndarray]:
+        """The first of the columns left out, and of the file's arrays with a value for each row."""
+        table, arrays = self.table, self.archive.arrays
+        left = self.reasons.keys() - {at for at in taken if isinstance(at, int)}
+        found = {
+            table.names[at] or str(at + 1): table.columns[at]
+            for at in sorted(left - {*self._left_out_as("a row index", "empty")})
+        }
+        for name in self.archive.vectors():
+            values = np.asarray(arrays[name]).ravel()
+            if name != table.matrix and len(values) == table.height:
+                found[name] = values
+        return dict(list(found.items())[:_MOST_OTHER_COLUMNS])
 
     def _leave_out(self, columns: Iterable[int], reason: str) -> None:
         if new := dict.fromkeys(columns, reason):

@@ -76,6 +76,7 @@ def _read_path(
 
     photos = describe_folder(path, on_progress)
     archive = Archive({"X": photos.X}, ids=tuple(photos.file_names), notes=list(photos.notes))
+    archive.thumbnails = photos.thumbnails
     if photos.y is not None:
         archive.arrays["y"] = named_labels(photos.y, photos.class_names)
     return archive

@@ -28,6 +28,7 @@ class Table:
     decimal: str | None = None  # The mark of its numbers, once known. It settles those in doubt.
     matrix: str | None = None  # Its name among a file's arrays.
     transposed: bool = False  # From the way that it was stored.
+    thumbnails: tuple[bytes, ...] = ()  # A small JPEG of each row, for photographs.
 
     @property
     def height(self) -> int:

@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,9 +20,10 @@ import numpy as np
 
 from gpubench.data.dataset import Dataset
 from gpubench.data.spreadsheet import as_text, from_text
-from gpubench.errors import InputError
+from gpubench.errors import InputError, NotKeptError
 from gpubench.experiment.folder import DATABASE, Folder
 from gpubench.experiment.provenance import FORMAT
+from gpubench.experiment.sample import SAMPLE_FILE, Sample, read_sample
 from gpubench.experiment.store import read_array
 from gpubench.experiment.tasks import clusters_name
 from gpubench.grid.cells import RAW, Cell, from_csv, short, to_csv
@@ -43,6 +45,7 @@ class SweepResult:
     _array: Callable[[str], Any] = dict[str, Any]().get
     rows: np.ndarray | None = None  # (n,) each row's place among the input's, from 0
     ids: tuple[str, ...] | None = None  # the rows' names, if they have any
+    sample: Sample = field(default_factory=dict)  # the rows that the report draws
     # What a sweep in this process was given, so that `model` need not ask again.
     _data: Dataset | None = None
     _methods: dict[str, Any] = field(default_factory=dict)
@@ -118,7 +121,7 @@ class SweepResult:
         if (found := self._stored(cell, name)) is None:
             found = self._array(name.rpartition("/")[0])  # from when a folder had only one count
         if found is None:
-            raise InputError(f"The clusters of {cell} are no longer in the folder's {DATABASE}.")
+            raise NotKeptError(f"The clusters of {cell} are no longer in the folder's {DATABASE}.")
         return found.astype(np.int32)
 
     def embedding_of(self, cell: Cell, X: Any = None, method: Any = None) -> np.ndarray:
@@ -127,16 +130,21 @@ class SweepResult:
         One that did not fit in `keep_mb` is fitted again from `X`, the features that were swept,
         and for a method of your own from `method`, as it was given to the sweep.
         """
-        if self.embedding is not None and cell.key == Cell.named(self.run["embedding"]).key:
-            return self.embedding.copy()
-        if cell.method != RAW and (found := self._stored(cell, cell.fit_id)) is not None:
-            return found[:, : cell.d].copy()
+        if (found := self.kept_embedding(cell)) is not None:
+            return found.copy()
         if X is None and self._data is None:
             why = "is the data itself" if cell.method == RAW else "was not kept"
-            raise InputError(
+            raise NotKeptError(
                 f"The embedding of {cell} {why}; give the data too: embedding_of(cell, X)."
             )
         return self._rebuilt(X).embedding_of(cell, self._method_of(cell, method))
+
+    def kept_embedding(self, cell: Cell) -> np.ndarray | None:
+        """Return a cell's embedding only if that takes no fit."""
+        if self.embedding is not None and cell.key == Cell.named(self.run["embedding"]).key:
+            return self.embedding
+        found = None if cell.method == RAW else self._stored(cell, cell.fit_id)
+        return None if found is None else found[:, : cell.d]
 
     def model(self, X: Any = None, method: Any = None) -> "ClusterModel":
         """Return the pick as a fitted scikit-learn estimator, whose `predict` gives its clusters.
@@ -194,17 +202,22 @@ class SweepResult:
         methods = self._methods if given is None else choose_methods({cell.method: given})
         return methods.get(cell.method)
 
+    def _repr_html_(self) -> str:
+        """For Jupyter. This is the one place where a layer calls up, so it imports by name."""
+        return import_module("gpubench.report.pages").for_notebook(self)
+
     def _stored(self, cell: Cell, name: str) -> np.ndarray | None:
         if cell.status != "ok":
             raise InputError(f"{cell} has no result, since it {cell.status}: {cell.note}")
         if not cell.fit_id:
-            raise InputError("Results of format 1 hold only the pick's clusters and embedding.")
+            raise NotKeptError("Results of format 1 hold only the pick's clusters and embedding.")
         return self._array(name)
 
     def save(self, dataset: Dataset, folder: Folder) -> None:
         files: dict[str, bytes | str] = {"cells.csv": to_csv(self.cells)}
         if self.clusters is not None:
             files["clusters.csv"] = clusters_csv(self.clusters, dataset)
+            files[SAMPLE_FILE] = json.dumps(self.sample)
         for name, array in ("embedding", self.embedding), ("labels", self.labels):
             files |= {} if array is None else {f"{name}.npy": npy_bytes(array)}
         folder.publish(files, self.run)
@@ -271,6 +284,7 @@ def load(path: Path | str) -> SweepResult:
             np.load(path / "labels.npy") if run["data"]["classes"] else None,
             rows=rows,
             ids=ids,
+            sample={} if rows is None else read_sample(path, rows, ids),
         )
     return with_arrays_of(result, path)
 
@@ -284,6 +298,11 @@ def _read_clusters(folder: Path) -> tuple[np.ndarray, np.ndarray, tuple[str, ...
         np.array([line[name] for line in lines], np.int32) for name in ("cluster", "row")
     )
     return clusters, rows, tuple(from_text(line["id"]) for line in lines if "id" in line) or None
+
+
+def load_claimed(folder: Folder) -> SweepResult:
+    """Open a sweep while its folder is locked, for as long as it is."""
+    return replace(load(folder.path), _array=partial(read_array, folder.database))
 
 
 def with_arrays_of(result: SweepResult, folder: Path) -> SweepResult:

@@ -6,6 +6,7 @@ import io
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, fields
+from functools import cache
 from typing import Any, NamedTuple, get_args
 
 from gpubench.data.spreadsheet import as_text, from_text
@@ -101,6 +102,7 @@ _COLUMN_TYPES = {
 }
 
 
+@cache
 def is_free_column(name: str) -> bool:
     ours = ("split", "dataset", "seed", *dir(Cell("")))
     taken = name in ours or name.startswith((_PARAM, _SECONDS))
@@ -111,6 +113,7 @@ def short(value: Any) -> str:
     return f"{value:.3g}" if isinstance(value, float) else str(value)
 
 
+@cache
 def method_name(method: str) -> str:
     return "Raw k-means" if method == RAW else method_title(method)
 

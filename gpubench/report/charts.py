@@ -53,6 +53,8 @@ def ranked(index: int, name: str) -> str:
 
 def as_json(value: Any) -> Any:
     """Return a specification with legible text, plain numbers, and None for what is not finite."""
+    if value is None or isinstance(value, int):
+        return value
     if isinstance(value, str):
         return legible(value)
     if isinstance(value, dict):

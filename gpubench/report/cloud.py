@@ -10,14 +10,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpubench.report.charts import UNRANKED, Chart, Panel, Spec, ranked
+from gpubench.report.charts import Chart, Panel, Spec, ranked
 from gpubench.report.palette import FAINT, MUTED, Key
-from gpubench.report.plots import legend
+from gpubench.report.plots import key_channels
 
 
 class Camera(NamedTuple):
     """Each value is a number, or the name of a signal through which a page changes it."""
 
+    dimensions: int | str  # how many axes are named
     turn: float | str
     tilt: float | str
     reach: float | str  # from the middle of the view to its edge
@@ -25,7 +26,8 @@ class Camera(NamedTuple):
     up: float | str = 0
 
 
-FROM_ABOVE, FROM_A_CORNER = Camera(0, math.pi / 2, 0.55), Camera(-0.56, 0.38, 0.8)
+FROM_ABOVE, FROM_A_CORNER = Camera(2, 0, math.pi / 2, 0.55), Camera(3, -0.56, 0.38, 0.8)
+_AS_GIVEN = {"nice": False, "zero": False}
 _AXIS_NAMES = ((0, -0.5, -0.5), (-0.5, 0, -0.5), (-0.5, 0.5, 0))  # the middles of three edges
 
 
@@ -40,12 +42,12 @@ def in_unit_cube(embedding: np.ndarray) -> np.ndarray:
     return points
 
 
-def cloud(dimensions: int, camera: Camera, points: Spec, keys: Spec | None = None) -> Spec:
-    """A point has `x, y, z`, an `area` and an `opacity`, and a `key` with its `colour` and `shape`.
+def cloud(camera: Camera, points: Spec, keyed: Spec | None = None) -> Spec:
+    """A point has `x, y, z`, a `size` and an `opacity`, and a `color` and `shape` or else a `key`.
 
-    `keys` is the legend.
+    `keyed` gives the keys their looks.
     """
-    turn, tilt, reach, right, up = camera
+    dimensions, turn, tilt, reach, right, up = camera
     along = f"(datum.y * cos({turn}) - datum.x * sin({turn}))"
     seen = [
         {"calculate": f"datum.x * cos({turn}) + datum.y * sin({turn})", "as": "u"},
@@ -53,26 +55,25 @@ def cloud(dimensions: int, camera: Camera, points: Spec, keys: Spec | None = Non
     ]
     places = {
         channel: {"field": field, "type": "quantitative", "axis": None}
-        | {"scale": {"domain": {"expr": f"[{middle} - {reach}, {middle} + {reach}]"}}}
+        | {"scale": {"domain": {"expr": f"[{middle} - {reach}, {middle} + {reach}]"}} | _AS_GIVEN}
         for channel, field, middle in (("x", "u", right), ("y", "v", up))
     }
     corners = list(itertools.product((-0.5, 0.5), repeat=3))
     edges = [pair for pair in itertools.combinations(corners, 2) if math.dist(*pair) == 1]
     ends = [_at(end, edge=edge) for edge, pair in enumerate(edges) for end in pair]
-    names = [_at(1.07 * np.array(at), name=i) for i, at in enumerate(_AXIS_NAMES[:dimensions], 1)]
-    looks = {
-        channel: {"field": "key", "scale": {"range": {"field": field}}, "legend": keys}
-        for channel, field in (("color", "colour"), ("shape", "shape"))
-    }
-    looks |= {
-        channel: {"field": field, "type": "quantitative", "scale": None}
-        for channel, field in (("size", "area"), ("opacity", "opacity"))
-    }
+    names = [_at(1.07 * np.array(at), name=i) for i, at in enumerate(_AXIS_NAMES, 1)]
+    looks = {name: {"field": name, "scale": None} for name in ("color", "shape")}
+    looks |= {n: {"field": n, "scale": None, "type": "quantitative"} for n in ("size", "opacity")}
+    named = {"expr": f"datum.name <= {dimensions} ? 1 : 0"}
     line = {"type": "line", "color": FAINT, "strokeWidth": 0.6}
     layers: list[tuple[Spec, Spec, Spec]] = [
         ({"values": ends}, line, {"detail": {"field": "edge"}}),
-        ({"values": names}, {"type": "text", "color": MUTED}, {"text": {"field": "name"}}),
-        (points, {"type": "point", "filled": True}, looks),
+        (
+            {"values": names},
+            {"type": "text", "color": MUTED, "opacity": named},
+            {"text": {"field": "name"}},
+        ),
+        (points, {"type": "point", "filled": True}, looks | (keyed or {})),
     ]
     return {
         "encoding": places,
@@ -89,21 +90,18 @@ def point_area(count: int) -> float:
 
 def embedding_chart(embedding: np.ndarray, keys: Sequence[Key], key_of: np.ndarray) -> Chart:
     """The figure for a file: a view in two dimensions and in three, as far as there are."""
-    area, d = point_area(len(embedding)), embedding.shape[1]
-    looks = [
-        {"key": ranked(index, key.label), "colour": key.colour, "shape": key.shape}
-        for index, key in enumerate(keys)
-    ]
+    used, places = np.unique(key_of, return_inverse=True)
+    keys, area, d = [keys[index] for index in used], point_area(len(key_of)), embedding.shape[1]
     rows = [
-        _at(point, area=area, opacity=0.85, **looks[index])
-        for point, index in zip(in_unit_cube(embedding).tolist(), key_of, strict=True)
+        _at(point, size=area, opacity=0.85, key=ranked(index, keys[index].label))
+        for point, index in zip(in_unit_cube(embedding).tolist(), places, strict=True)
     ]
-    named = legend([key.label for key in keys], 440) | UNRANKED
-    views = {"Coordinates 1 and 2": cloud(2, FROM_ABOVE, {"values": rows}, named)}
-    if d == 1:
-        views = {"The only coordinate": cloud(1, FROM_ABOVE, {"values": rows}, named)}
-    elif d > 2:
-        views["Coordinates 1, 2 and 3"] = cloud(3, FROM_A_CORNER, {"values": rows})
+    title = "Coordinates 1 and 2" if d > 1 else "The only coordinate"
+    points, keyed = {"values": rows}, key_channels(keys)
+    views = {title: cloud(FROM_ABOVE._replace(dimensions=min(d, 2)), points, keyed)}
+    if d > 2:
+        unlisted = {channel: looks | {"legend": None} for channel, looks in keyed.items()}
+        views["Coordinates 1, 2 and 3"] = cloud(FROM_A_CORNER, points, unlisted)
     size = {"width": 440, "height": 400}
     return Chart("embedding", [Panel(title, spec | size) for title, spec in views.items()])
 

@@ -1,17 +1,30 @@
 """How well each number of clusters suits the data."""
 
-from typing import Any
-
+from gpubench.analysis.pick import pick_without_labels
+from gpubench.experiment.results import SweepResult
+from gpubench.grid.cells import Cell
 from gpubench.report.charts import Chart
+from gpubench.report.names import cell_id
 from gpubench.report.palette import MUTED, category
 from gpubench.report.plots import Point, axis, log_axis, plot, rings
 
 
-def count_curve(run: dict[str, Any]) -> Chart:
-    if not (count := run.get("count")) or len(count["curve"]) < 2:
+def picks_by_count(result: SweepResult) -> dict[int, Cell]:
+    """The cell that would be picked at each number of clusters that the sweep has."""
+    counts = sorted({cell.clusters or 0 for cell in result.cells})
+    picks = {n: pick_without_labels(c for c in result.cells if c.clusters == n) for n in counts}
+    return {n: pick for n, pick in picks.items() if pick}
+
+
+def count_curve(result: SweepResult) -> Chart:
+    if not (count := result.run.get("count")) or len(count["curve"]) < 2:
         return Chart("cluster-count", [])
     scores = {one["clusters"]: 100 * one["score"] for one in count["curve"]}
-    points = {n: Point(n, score, f"{n} clusters: {score:.1f}") for n, score in scores.items()}
+    cells = {n: cell_id(pick) for n, pick in picks_by_count(result).items()}
+    points = {
+        n: Point(n, score, f"{n} clusters: {score:.1f}", cell=cells.get(n))
+        for n, score in scores.items()
+    }
     panel = plot(
         "The score of each number of clusters",
         log_axis("clusters", scores),

@@ -15,9 +15,9 @@ from gpubench.report import formats, names
 from gpubench.report.charts import STYLE, Chart, as_json
 from gpubench.report.destination import SIGNATURE
 from gpubench.report.facts import spelled
-from gpubench.report.library import charting_script
+from gpubench.report.library import charting_script, writable_cache
 
-_SCRIPTS = ("charts.js",)
+_SCRIPTS = ("charts.js", "cloud.js", "explore.js")
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,9 @@ def to_html(page: Page, only_outcome: bool = False) -> str:
 
 @cache
 def _environment() -> jinja2.Environment:
+    kept = writable_cache()
     environment = jinja2.Environment(
+        bytecode_cache=jinja2.FileSystemBytecodeCache(str(kept)) if kept else None,
         loader=jinja2.PackageLoader(__package__),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
@@ -46,7 +48,7 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     own = (files(__package__).joinpath("scripts", name).read_text("utf-8") for name in _SCRIPTS)
-    script = "\n".join([charting_script(), "{", *own, "}"])  # a block, for names of our own
+    script = "\n".join([charting_script(kept), "{", *own, "}"])  # a block, for names of our own
     # The page's policy lets this one script run, so no text that got into it could.
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     environment.globals.update(

@@ -13,7 +13,7 @@ _REORDERING = {"LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI"}
 
 def legible(text: str) -> str:
     """Spell out what UTF-8 or XML cannot hold, and the marks that would reorder a line."""
-    if text.isprintable():
+    if text.replace("\N{NO-BREAK SPACE}", "").isprintable():
         return text
     return "".join(
         c.encode("unicode_escape").decode()

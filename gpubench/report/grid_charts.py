@@ -44,7 +44,8 @@ def score_lines(runs: Mapping[str, SweepResult], score: Score) -> Chart:
             own = [cell for cell in result.grid if cell.method == method and cell.d]
             if len(runs) == 1:
                 lines = _by_setting(own, along)
-                picked = [_point(c, getattr(c, along), score) for c in own if c is result.pick]
+                pick = result.pick
+                picked = [_point(c, getattr(c, along), score) for c in own if c is pick]
                 marks = [level(score.of(result.raw), "raw k-means"), rings(picked, "the pick")]
             else:
                 key, rising = category(name, index, ""), sorted(own, key=lambda c: score.of(c) or 0)
@@ -69,10 +70,10 @@ def _by_setting(cells: Sequence[Cell], along: str) -> dict[Key, list[Cell]]:
 
 
 def _point(cell: Cell, x: float | None, score: Score) -> Point:
-    return Point(x, score.of(cell), _hint(cell, score), cell=cell_id(cell))
+    return Point(x, score.of(cell), hint(cell, score), cell=cell_id(cell))
 
 
-def _hint(cell: Cell, score: Score) -> str:
+def hint(cell: Cell, score: Score) -> str:
     if cell.status != "ok":
         return f"{cell_name(cell)} {cell.status}: {cell.note}"
     return f"{cell_name(cell)}: {score.name} {fixed(score.of(cell), 1)}"
@@ -94,7 +95,7 @@ def heat_maps(result: SweepResult, score: Score) -> Chart:
         value = score.of(cell)
         text = fixed(value, 1) or cell.status[:4]
         strong = value is not None and value == best
-        return Tile(text, value, _hint(cell, score), strong, cell is pick, cell_id(cell))
+        return Tile(text, value, hint(cell, score), strong, cell is pick, cell_id(cell))
 
     maps: list[Panel] = []
     for method, cells in (methods := by_method(result.grid)).items():

@@ -1,8 +1,7 @@
-"""Vega and Vega-Lite as one script, which vl-convert takes 2 s to put together."""
+"""Vega and Vega-Lite as one script, and where it is kept, since it takes 2 s to put together."""
 
 import os
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 
 import vl_convert
@@ -13,23 +12,25 @@ from gpubench.experiment.folder import write_atomically
 _END = "\n// Vega, Vega-Lite and Vega-Embed: UW Interactive Data Lab, BSD 3-Clause licence.\n"
 
 
-@cache
-def charting_script() -> str:
-    """It is kept where Numba keeps compiled kernels, so an installation makes it only once."""
+def writable_cache() -> Path | None:
+    """The folders are tried in the order in which Numba tries them for its compiled kernels."""
     chosen = os.environ.get("NUMBA_CACHE_DIR")
-    folders = [Path(chosen)] if chosen else [Path(__file__).with_name("__pycache__")]
-    with suppress(RuntimeError):  # this user has no home folder
-        folders.append(cache_folder())
-    version = vl_convert.__version__  # type: ignore[attr-defined]
-    files = [folder / f"vega-{version}.js" for folder in folders]
-    for file in files:
-        with suppress(OSError, ValueError):
-            if (script := file.read_text("utf-8")).endswith(_END):  # or else it was cut short
-                return script
+    beside = Path(chosen, "gpubench") if chosen else Path(__file__).with_name("__pycache__")
+    for place in (lambda: beside), cache_folder:
+        with suppress(OSError, RuntimeError):  # the second, if this user has no home folder
+            (folder := place()).mkdir(parents=True, exist_ok=True)
+            if os.access(folder, os.W_OK):
+                return folder
+    return None
+
+
+def charting_script(cache: Path | None) -> str:
+    name = f"vega-{vl_convert.__version__}.js"  # type: ignore[attr-defined]
+    with suppress(OSError, ValueError):
+        if cache and (script := (cache / name).read_text("utf-8")).endswith(_END):
+            return script
     script = vl_convert.javascript_bundle() + _END  # type: ignore[call-arg]
-    for file in files:
-        with suppress(OSError):
-            file.parent.mkdir(parents=True, exist_ok=True)
-            write_atomically(file, script)
-            break
+    with suppress(OSError):
+        if cache:
+            write_atomically(cache / name, script)
     return script

@@ -68,15 +68,15 @@ def spelled_out(values: Mapping[str, Any]) -> str:
     return ", ".join(text.replace(" ", "\N{NO-BREAK SPACE}") for text in texts)
 
 
-def settings(fields: Mapping[str, Any]) -> str:
-    cell = Cell.named(fields)
+def settings(cell: Cell | Mapping[str, Any]) -> str:
+    """`cell` may be an entry of run.json that names one."""
+    cell = cell if isinstance(cell, Cell) else Cell.named(cell)
     return spelled_out(cell.setting | ({"d": cell.d} if cell.d else {}))
 
 
 def cell_name(cell: Cell | Mapping[str, Any]) -> str:
-    """`cell` may be an entry of run.json that names one."""
-    fields = cell.identity() if isinstance(cell, Cell) else cell
-    return ", ".join(filter(None, (method_name(fields["method"]), settings(fields))))
+    method = cell.method if isinstance(cell, Cell) else cell["method"]
+    return ", ".join(filter(None, (method_name(method), settings(cell))))
 
 
 def cell_id(cell: Cell) -> str:

@@ -2,20 +2,24 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
 from jinja2 import UndefinedError
+from markupsafe import Markup
 
 from gpubench.errors import InputError
 from gpubench.experiment.folder import REPORT, Folder
-from gpubench.experiment.results import read_run
-from gpubench.report import side_by_side
+from gpubench.experiment.results import SweepResult, load_claimed, read_run
+from gpubench.report import side_by_side, sweep
 from gpubench.report.destination import is_ours
 from gpubench.report.document import Page, to_html
+from gpubench.report.formats import legible
 
 # Each has a module here with `page(folder)`. One that also has `across` can go side by side.
 _COMMANDS = ("sweep", "compare", "splits", "study")
+_FRAME_STYLE = "width: 100%; height: 1300px; border: 0; resize: vertical"
 
 
 def render(folders: Sequence[Path]) -> str:
@@ -31,7 +35,17 @@ def add_report(folder: Folder) -> None:
             return
         if is_ours(report):  # `gpubench report` may have made it, unknown to the folder
             report.unlink()
-    folder.write(REPORT, render([folder.path]))
+    if read_run(folder.path)["command"] == "sweep":  # whose arrays only the folder's lock can read
+        folder.write(REPORT, to_html(sweep.page_of(load_claimed(folder))))
+    else:
+        folder.write(REPORT, render([folder.path]))
+
+
+def for_notebook(result: SweepResult) -> str:
+    """Return a sweep's answer and its explorer in a frame, apart from the notebook's page."""
+    page = replace(sweep.page_of(result), template="notebook.html")
+    frame = Markup('<iframe sandbox="allow-scripts" title="{}" style="{}" srcdoc="{}"></iframe>')
+    return str(frame.format(legible(page.title), _FRAME_STYLE, to_html(page)))
 
 
 @contextmanager

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from gpubench.report.charts import UNRANKED, Panel, Spec, ranked
-from gpubench.report.palette import INK, Key
+from gpubench.report.palette import DISTINCT, INK, Key
 
 HINTED = {"tooltip": {"field": "hint"}, "description": {"field": "hint"}}
-_MOST_KEYS = 20
+_LEGEND_WIDTH = 300  # to fit a phone
 _X, _Y = ({"field": name, "type": "quantitative"} for name in "xy")
 
 
@@ -57,7 +57,7 @@ def plot(
     keyed = key_channels(list(looks.values()))
     dashes = list(dict.fromkeys(key.line for key in series if key.line is not None))
     dashed: Spec = {"field": "line", "scale": {"domain": dashes}}
-    dashed |= {"legend": legend(dashes) if any(dashes) else None}
+    dashed |= {"legend": _legend(dashes) if any(dashes) else None}
     colour = {"color": keyed["color"]}
     own: list[Spec] = [
         {
@@ -81,9 +81,9 @@ def plot(
 def key_channels(keys: Sequence[Key]) -> Spec:
     """The colour and the shape of rows whose `key` is `ranked` by its place among `keys`."""
     names = [ranked(index, key.label) for index, key in enumerate(keys)]
-    named = {"values": names[:: math.ceil(len(keys) / _MOST_KEYS) or 1]}
+    named = {"values": names[:: math.ceil(len(keys) / DISTINCT) or 1]}
     labels = [key.label for key in keys]
-    shown = legend(labels) | UNRANKED | named if any(labels) else None
+    shown = _legend(labels) | UNRANKED | named if any(labels) else None
     ranges = {"color": [key.colour for key in keys], "shape": [key.shape for key in keys]}
     return {
         channel: {"field": "key", "scale": {"domain": names, "range": looks}, "legend": shown}
@@ -91,9 +91,8 @@ def key_channels(keys: Sequence[Key]) -> Spec:
     }
 
 
-def legend(labels: Sequence[str], width: int = 300) -> Spec:
-    """By default, it fits a phone."""
-    columns = width // (26 + 6 * max(map(len, labels)))
+def _legend(labels: Sequence[str]) -> Spec:
+    columns = _LEGEND_WIDTH // (26 + 6 * max(map(len, labels)))
     return {"title": None, "direction": "horizontal", "columns": max(1, columns)}
 
 

@@ -2,11 +2,10 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import Any
-
-import numpy as np
 
 from gpubench.analysis.answer import Answer
 from gpubench.analysis.pick import best_by_labels
@@ -15,50 +14,51 @@ from gpubench.experiment.results import SweepResult, load
 from gpubench.grid.cells import RAW
 from gpubench.report import facts, grid_charts
 from gpubench.report.charts import Chart
-from gpubench.report.cloud import embedding_chart
 from gpubench.report.count_curve import count_curve
 from gpubench.report.document import Page
+from gpubench.report.explorer import embedding_figure, explorer_data
 from gpubench.report.formats import bracketed, duration, fixed, points
 from gpubench.report.names import ACCURACY, GRAPH_SCORE, cell_name
-from gpubench.report.palette import FAINT, Key, category
 from gpubench.report.side_by_side import rounded
 from gpubench.report.tables import Interval, intervals
 from gpubench.report.trouble_spots import trouble_spots
 
-MOST_POINTS = 5000
 _ROLES = {"verdict": "the verdict", "pick": "the pick", "best": "its method's finalist"}
 _MEASURES = {"accuracy": "Gain in accuracy, points", "ari": "Gain in ARI, points"}
 
 
 def page(folder: Path) -> Page:
-    result = load(folder)
+    return page_of(load(folder))
+
+
+def page_of(result: SweepResult) -> Page:
     run = result.run
     score = GRAPH_SCORE if result.labels is None else ACCURACY
     charts = [
-        count_curve(run),
+        count_curve(result),
         _gains(run.get("gains") or []),
         grid_charts.score_lines({"": result}, score),
         grid_charts.heat_maps(result, score),
         grid_charts.trade_offs(result, score),
         grid_charts.stage_times({"": result}),
-        _embedding(result),
+        embedding_figure(result),
         trouble_spots(result),
     ]
     context = {
         "result": result,
         "run": run,
-        "cells": result.cells,
+        "cells": result.grid,
         "raw": result.raw,
         "pick": result.pick,
         "answer": Answer(result, cell_name),
-        "best": best_by_labels(cell for cell in result.cells if cell.method != RAW),
+        "best": best_by_labels(cell for cell in result.grid if cell.method != RAW),
         "labelled": result.labels is not None,
         "score": score,
         "unfinished": Counter(
-            (cell.status, cell.method, cell.note) for cell in result.cells if cell.status != "ok"
+            (cell.status, cell.method, cell.note) for cell in result.grid if cell.status != "ok"
         ),
         "components": {c.k: c.components for c in result.cells if (c.components or 1) > 1},
-        "most_points": MOST_POINTS,
+        "explorer_data": partial(explorer_data, result, score),
         "shape": facts.data_shape(run),
         "device": facts.device_name(run),
         "facts": facts.facts(run),
@@ -100,16 +100,6 @@ def across(runs: Mapping[str, SweepResult]) -> Page:
     charts = [grid_charts.score_lines(runs, score), grid_charts.stage_times(runs)]
     context = {"lead": lead, "table": table, "headings": headings}
     return Page("side_by_side.html", f"{len(runs)} sweeps side by side", charts, context)
-
-
-def _embedding(result: SweepResult) -> Chart:
-    groups = result.clusters if result.labels is None else result.labels
-    if result.embedding is None or groups is None:
-        return Chart("embedding", [])
-    names = result.run["data"]["classes"] or [f"cluster {i}" for i in range(groups.max() + 1)]
-    keys = [*map(category, names, range(len(names))), Key("no label", FAINT)]
-    rows = np.random.default_rng(0).permutation(len(groups))[:MOST_POINTS]
-    return embedding_chart(result.embedding[rows], keys, groups[rows])
 
 
 def _gains(gains: list[dict[str, Any]]) -> Chart:

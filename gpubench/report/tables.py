@@ -57,7 +57,7 @@ def heat_map(
         },
         {
             "mark": {"type": "text", "fontSize": 11, "fontWeight": weight, "aria": False},
-            "encoding": {"text": {"field": "text"}, "tooltip": HINTED["tooltip"]},
+            "encoding": {"text": {"field": "text"}},
         },
     ]
     places = {

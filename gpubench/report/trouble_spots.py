@@ -38,7 +38,7 @@ def mixed_pairs(counts: np.ndarray) -> list[list[int]]:
     """
     sizes = counts.sum(axis=1)
     kept = np.sort(np.argsort(-sizes, kind="stable")[:_MOST_PAIRED])
-    one, other = kept[np.array(np.triu_indices(len(kept), 1))]
+    one, other = kept[np.argwhere(kept[:, None] < kept).T]  # in the order of `pdist`
     # The smaller of two numbers is half of their sum less their distance.
     mixed = (sizes[one] + sizes[other] - pdist(counts[kept], "cityblock").astype(int)) // 2
     worst = np.argsort(-mixed, kind="stable")[: min(_PAIRS_SHOWN, np.count_nonzero(mixed))]

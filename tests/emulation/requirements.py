@@ -15,7 +15,7 @@ INSTALL_EXTRAS = 'run pip install ".[emulation]" on Linux'
 def require(*tools: str) -> None:
     """Skip the test or module, or fail it in CI, unless every tool is installed.
 
-    The tools are "g++", "nvrtc" and "cupy". Only absence skips: a tool that is installed and
+    The tools are "g++", "nvrtc", "cupy" and "chromium". Only absence skips: a tool that is installed and
     broken fails the test.
     """
     problems = [problem for tool in tools if (problem := _PROBES[tool]())]
@@ -58,8 +58,18 @@ def _probe_cupy() -> str | None:
     return None
 
 
+def chromium() -> str | None:
+    names = (os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
+    return next(filter(None, map(shutil.which, names)), None)
+
+
+def _probe_chromium() -> str | None:
+    return None if chromium() else "Chromium is not on the PATH: install it, or set CHROMIUM"
+
+
 _PROBES: dict[str, Callable[[], str | None]] = {
     "g++": _probe_compiler,
     "nvrtc": _probe_nvrtc,
     "cupy": _probe_cupy,
+    "chromium": _probe_chromium,
 }

@@ -38,7 +38,7 @@ def test_saves_plain_arrays_and_prints_two_lines():
         "Saved 2 pictures x 144 features, 2 classes, to out.npz\nNext: gpubench sweep out.npz\n"
     )
     with np.load("out.npz", allow_pickle=False) as saved:
-        assert saved.keys() == {"X", "y", "class_names", "file_names"}
+        assert saved.keys() == {"X", "y", "class_names", "file_names", "thumbnails"}
         assert_close(saved["X"], describe_folder(Path("photos")).X, tolerance=0)
         assert saved["y"].tolist() == [0, 1]
         assert saved["class_names"].tolist() == ["rose", "sea"]

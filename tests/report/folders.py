@@ -46,7 +46,9 @@ def sweep_folder(
     path.mkdir(exist_ok=True)
     (path / "run.json").write_text(json.dumps(run))
     (path / "cells.csv").write_text(cell_files.to_csv([RAW, *cells]), "utf-8")
-    (path / "clusters.csv").write_text("\n".join(["cluster", *map(str, clusters)]))
+    (path / "clusters.csv").write_text(
+        "\n".join(["row,cluster", *map("{},{}".format, range(len(labels)), clusters)])
+    )
     np.save(path / "labels.npy", labels)
     np.save(path / "embedding.npy", np.random.default_rng(0).normal(size=(len(labels), first["d"])))
     return path

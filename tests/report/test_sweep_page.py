@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from gpubench.grid.cells import Cell
-from gpubench.report.pages import render
-from tests.report.folders import RAW, cell, sweep_folder
+from gpubench.report.pages import lay_out, render
+from tests.report.folders import cell, sweep_folder
 from tests.report.reading import page_of, parsed
 
 NAMES = ["<script>alert(1)</script>", "[red]", "$x^$", "_under", "猫", "a\x07\ud800b"]
@@ -131,10 +131,8 @@ def test_names_stay_text(tmp_path):
     ("d", "views"), [(1, ["The only coordinate"]), (2, ["Coordinates 1 and 2"])]
 )
 def test_no_axis_is_invented(tmp_path, d, views):
-    page = page_of(sweep_folder(tmp_path, [cell(d=d)], pick=RAW.identity()))
-    assert page["embedding"].texts("figcaption") == views
-    assert "the runner-up, since the pick is the raw data" in page.text
-    assert "so there is no 3-D view" in page.text
+    charts = dict(lay_out([sweep_folder(tmp_path, [cell(d=d)])]).charts)
+    assert [panel.title for panel in charts["embedding"]] == views
 
 
 def test_without_labels_the_graph_score_and_clusters_stand_in(tmp_path):
@@ -147,14 +145,14 @@ def test_without_labels_the_graph_score_and_clusters_stand_in(tmp_path):
     assert "Accuracy" not in page.all("main")[0].text
 
 
-def test_many_rows_are_sampled_and_many_classes_grouped(tmp_path):
+def test_many_rows_are_sampled(tmp_path):
     labels = np.arange(100_000) % 400
     folder = sweep_folder(tmp_path, classes=[f"c{i}" for i in range(400)], labels=labels)
     html = render([folder])
     text = parsed(html).text
-    assert "a seeded random sample of 5,000 of the 100,000 rows" in text
+    assert "a seeded random sample of 10,000 of the 100,000 rows" in text
     assert "among the 300 largest" in text
-    assert len(html) < 4_000_000
+    assert len(html) < 1_500_000
 
 
 def test_a_sweep_in_which_everything_failed(tmp_path):

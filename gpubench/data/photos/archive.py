@@ -39,6 +39,7 @@ def save_features(features: PhotoFeatures, out: Path) -> None:
         "X": features.X,
         "class_names": np.array(features.class_names, dtype=str),
         "file_names": np.array(features.file_names, dtype=str),
+        "thumbnails": np.array(features.thumbnails, dtype=bytes),
     }
     if features.y is not None:
         arrays["y"] = features.y

@@ -10,6 +10,7 @@ from PIL import ExifTags, Image, ImageOps, JpegImagePlugin, UnidentifiedImageErr
 from gpubench.data.photos.formats import readable_formats
 
 WORKING_SIDE = 256
+THUMBNAIL_SIDE = 96
 MAX_PIXELS = 150_000_000
 # A JPEG is decoded at down to an eighth of its size, so 200-megapixel cameras fit.
 MAX_JPEG_PIXELS = 250_000_000
@@ -45,6 +46,14 @@ def read_picture(path: Path, pixel_budget: int = MAX_JPEG_PIXELS) -> np.ndarray:
         raise
     except Exception as error:  # Pillow's decoders report damage with nearly any type.
         raise UnreadablePictureError(_reason(error)) from error
+
+
+def thumbnail(rgb: np.ndarray) -> bytes:
+    """Return a JPEG of about 2 kB, with none of the file's metadata."""
+    picture, content = Image.fromarray(rgb), io.BytesIO()
+    picture.thumbnail((THUMBNAIL_SIDE, THUMBNAIL_SIDE))
+    picture.save(content, "jpeg", quality=65, optimize=True)
+    return content.getvalue()
 
 
 def working_size(width: int, height: int) -> tuple[int, int]:

@@ -17,6 +17,7 @@ from gpubench.data.photos.decode import (
     OverBudgetError,
     UnreadablePictureError,
     read_picture,
+    thumbnail,
 )
 from gpubench.data.photos.listing import list_folder
 from gpubench.data.photos.texture import texture_features
@@ -32,8 +33,8 @@ _POLL_SECONDS = 0.1
 _NOTES_IN_AN_ERROR = 5
 _SPLITS = {"train", "training", "test", "testing", "val", "valid", "validation", "dev"}
 
-# A picture's features, or the reason why it has none.
-Outcome = np.ndarray | str
+# A picture's features and thumbnail, or the reason why it has none.
+Outcome = tuple[np.ndarray, bytes] | str
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ class PhotoFeatures:
     class_names: tuple[str, ...]
     file_names: tuple[str, ...]
     notes: tuple[str, ...]
+    thumbnails: tuple[bytes, ...] = ()
 
 
 def describe_folder(
@@ -69,8 +71,8 @@ def describe_folder(
     y, class_names = _classes(list(vectors))
     if y is not None and (loose := int(np.sum(y == UNLABELLED))):
         notes.append(f"No label for {counted(loose, 'picture')} outside the class folders.")
-    X = np.stack(list(vectors.values()))
-    return PhotoFeatures(X, y, class_names, tuple(vectors), tuple(notes))
+    rows, thumbnails = zip(*vectors.values(), strict=True)
+    return PhotoFeatures(np.stack(rows), y, class_names, tuple(vectors), tuple(notes), thumbnails)
 
 
 def describe_pixels(rgb: np.ndarray) -> np.ndarray:
@@ -103,7 +105,8 @@ def _describe_files(
 
 def _describe_file(path: Path, pixel_budget: int) -> Outcome | None:
     try:
-        return describe_pixels(read_picture(path, pixel_budget))
+        rgb = read_picture(path, pixel_budget)
+        return describe_pixels(rgb), thumbnail(rgb)
     except UnreadablePictureError as error:
         return str(error)
     except OverBudgetError:

@@ -45,10 +45,12 @@ def read(path: Path, options: DataOptions) -> Archive | Table:
 
 
 def _apply_names(archive: Archive) -> None:
-    """Use the class and file names that the `features` command saves beside X and y."""
+    """Use the names and thumbnails that the `features` command saves beside X and y."""
     arrays = archive.arrays
     if "file_names" in arrays and arrays["file_names"].ndim == 1:
         archive.ids = tuple(map(str, arrays.pop("file_names")))
+    if "thumbnails" in arrays and arrays["thumbnails"].dtype.kind == "S":
+        archive.thumbnails = tuple(arrays.pop("thumbnails").ravel().tolist())
     if "class_names" in arrays and "y" in arrays:
         codes, names = arrays["y"], arrays["class_names"].ravel()
         if codes.dtype.kind in "iu" and np.all((codes >= -1) & (codes < len(names))):

@@ -32,5 +32,6 @@ async function drawPanels() {
   document.body.ariaBusy = false;
 }
 
-let drawing = drawPanels();
+// After the other scripts have set out the page.
+let drawing = new Promise((resume) => setTimeout(resume)).then(drawPanels);
 addEventListener("resize", () => (drawing = drawing.then(drawPanels)));

@@ -1,0 +1,71 @@
+"""The rows that a report draws, with what it may show of them. It is saved as sample.json.
+
+It holds no feature. Of a column that was left out it holds only what colouring needs.
+"""
+
+import base64
+import json
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gpubench.data.dataset import Dataset
+from gpubench.data.labels import class_names_of
+from gpubench.data.numerals import is_gap, rough_values
+
+Sample = dict[str, Any]
+
+SAMPLE_FILE = "sample.json"
+MOST_ROWS = 10_000
+_MOST_NUMBERED, _RANGES = 30, 8
+
+
+def sample_of(dataset: Dataset) -> Sample:
+    sample = _of_rows(dataset.rows, dataset.ids)
+    places, classes = sample["places"], [*dataset.class_names, ""]
+    labels = None if dataset.labels is None else [classes[c] for c in dataset.labels[places]]
+    for name, values in dataset.left_out.items():
+        cells = class_names_of(values[places])
+        if cells != labels and (column := _levels(cells)) and len(set(column["codes"])) > 1:
+            sample["columns"].append({"name": name} | column)
+    if dataset.thumbnails:
+        sample["thumbnails"] = [base64.b64encode(dataset.thumbnails[at]).decode() for at in places]
+    return sample
+
+
+def read_sample(folder: Path, rows: np.ndarray, ids: Sequence[str] | None) -> Sample:
+    file = folder / SAMPLE_FILE
+    return json.loads(file.read_text("utf-8")) if file.exists() else _of_rows(rows, ids)
+
+
+def _of_rows(rows: np.ndarray, ids: Sequence[str] | None) -> Sample:
+    # Shuffled even when all are taken, so that no class is always drawn on top.
+    places = np.random.default_rng(0).permutation(len(rows))[:MOST_ROWS].tolist()
+    names = [ids[at] for at in places] if ids else None
+    return {"places": places, "rows": rows[places].tolist(), "ids": names, "columns": []}
+
+
+def _levels(cells: list[str]) -> dict[str, Any] | None:
+    """Many numbers become a few ranges. Text that seldom repeats, such as names, gives None."""
+    distinct = sorted(cell for cell in set(cells) if not is_gap(cell))
+    numbers = rough_values(distinct)
+    numeric = bool(np.isfinite(numbers).all())
+    if numeric and len(distinct) > min(_MOST_NUMBERED, len(cells) / 2):
+        values = rough_values(cells)
+        values[np.isinf(values)] = np.nan
+        edges = np.nanquantile(values, np.arange(1, _RANGES) / _RANGES)
+        spread = np.ptp(edges) or np.ptp(numbers) or 1
+        edges = np.unique(edges.round(1 - math.floor(math.log10(spread))))
+        ends = [f"{edge:z,.12g}" for edge in edges]
+        between = map("{} to {}".format, ends, ends[1:])
+        codes = np.where(np.isnan(values), -1, np.searchsorted(edges, values)).tolist()
+        levels = [f"up to {ends[0]}", *between, f"over {ends[-1]}"]
+        return {"levels": levels, "codes": codes, "ordered": True}
+    if len(distinct) > len(cells) / 2:
+        return None
+    levels = [distinct[at] for at in np.argsort(numbers)] if numeric else distinct
+    code_of = {level: code for code, level in enumerate(levels)}
+    return {"levels": levels, "codes": [code_of.get(cell, -1) for cell in cells], "ordered": False}
