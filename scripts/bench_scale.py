@@ -29,7 +29,7 @@ from gpubench.timing.sampling import Policy, measure
 from scripts.benchmark import Usage, print_heading, print_row, run, sweep_command
 
 K = 15
-GRIDS = {
+GRIDS: dict[str, list[object]] = {
     "isomap": ["--d", "10,20", "--landmarks", 500],
     "spectral": ["--d", "10,20"],
     "umap": ["--d", "10"],
@@ -69,12 +69,22 @@ def concluding(result: Any) -> float:
 def print_sweeps(scratch: Path, cases: Sequence[tuple[int, str]]) -> list[float]:
     for method in {method for _, method in cases}:
         large_sweep(scratch, 6000, method)  # compiles, if nothing has yet
-    print_heading("Rows", "Method", "Seconds", "Peak GB", "Recall", "Concluding / grid", "Accuracy")
+    print_heading(
+        "Rows",
+        "Method",
+        "Seconds",
+        "Neighbours s",
+        "Peak GB",
+        "Recall",
+        "Concluding / grid",
+        "Accuracy",
+    )
     times = []
     for n, method in cases:
         (seconds, peak), result = large_sweep(scratch, n, method)
         recall, accuracy = result.run["neighbors"]["recall"], result.pick.accuracy
-        figures = f"{seconds:.1f}", f"{peak / 1e9:.2f}", f"{recall:.3f}"
+        searching = result.stage_seconds()["neighbors"]
+        figures = f"{seconds:.1f}", f"{searching:.1f}", f"{peak / 1e9:.2f}", f"{recall:.3f}"
         print_row(f"{n:,}", method, *figures, f"{concluding(result):.2f}", f"{accuracy:.1%}")
         times.append(seconds)
     return times
@@ -139,7 +149,13 @@ def copies(args: argparse.Namespace, scratch: Path) -> None:
 def accuracy(args: argparse.Namespace, scratch: Path) -> None:
     """Both searches on labelled files, with the limits that keep small data exact taken away."""
     print_heading("Data", "Rows searched", "Recall", "Mean cell", "Exact", "Pick", "Exact")
-    grid = {"method": "isomap,spectral,umap", "k": K, "d": 10, "scale": "none", "backend": "cpu"}
+    grid: Any = {
+        "method": "isomap,spectral,umap",
+        "k": K,
+        "d": 10,
+        "scale": "none",
+        "backend": "cpu",
+    }
     table = []
     for path in args.data:
         data = load(path)

@@ -16,6 +16,7 @@ from gpubench.experiment.dask_client import DaskExecutor, connected
 from gpubench.experiment.folder import Folder, claim_folder, default_folder
 from gpubench.experiment.local import Executor
 from gpubench.experiment.loop import Experiment, identity, needed_bytes
+from gpubench.experiment.search import slow_search_warning
 from gpubench.experiment.store import Store
 from gpubench.grid.job import Job
 from gpubench.grid.plan import Plan
@@ -45,6 +46,8 @@ def experimenting(
             needed_bytes(executor, job),
             identity(executor, job, args.command, **settings),
         )
+        if sampling and (slow := slow_search_warning(executor.backend, job)):
+            say(console, slow)
         jobs = _, *halves = sampling.jobs(job, executor.backend) if sampling else [job]
         # A default folder is for one grid, so that only --out gathers several.
         words = [args.command, Path(job.dataset.source).name.split(".")[0], common["back end"]]

@@ -50,8 +50,9 @@ class NearestCentre:
 
     def __call__(self, backend: Backend, X: np.ndarray) -> np.ndarray:
         d = self.centres.shape[1]
-        # An extension holds a few arrays of a block's rows by the training rows.
-        blocks = row_blocks(backend, len(X), 8 * max(self.training_rows, X.shape[1]))
+        # An extension may hold a few arrays of a block's rows by the training rows, but only if its
+        # fit held all n x n. Each call also has a cost that grows with n, so blocks cannot be tiny.
+        blocks = row_blocks(backend, len(X), 8 * max(self.training_rows, X.shape[1]), 512)
         placed = (self.extension(backend, X[rows])[:, :d] for rows in blocks)
         closest = np.concatenate([_nearest(backend, one, self.centres) for one in placed])
         return backend.to_host(self.numbers)[closest]

@@ -134,11 +134,9 @@ class Experiment:
 
     def _compute(self, places: Places, on_batch: Callable[[], None], first: bool = False) -> None:
         missing = [self._missing(number, places) for number in range(len(self.jobs))]
-        if (
-            first
-            and any(missing)
-            and (slow := slow_search_warning(self.executor.backend, self.jobs[0]))
-        ):
+        # A job with halves has been searched already, to draw them.
+        starting = first and len(self.jobs) == 1 and any(missing)
+        if starting and (slow := slow_search_warning(self.executor.backend, self.jobs[0])):
             self._listener.warning(slow)
         done = sum(map(len, self.store.rows.values()))
         total = done + sum(len(task.places) for tasks in missing for task in tasks)

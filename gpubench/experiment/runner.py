@@ -67,7 +67,7 @@ class Runner:
         self._backend, self._dataset, self._plan = backend, dataset, plan
         device = backend.describe()["device"]
         self._place = {"backend": backend.name, "device": device, "worker": worker}
-        largest_k = max(min(NEIGHBORS, len(dataset.X) - 1), self._own_largest_k)
+        largest_k = max([min(NEIGHBORS, len(dataset.X) - 1), *self._own_ks])
         settings = plan.settings
         self.work = Workspace(
             backend, dataset.X, settings.dtype, largest_k, settings.metric, settings.neighbors
@@ -117,10 +117,10 @@ class Runner:
         return self._blank(task, status="skipped", note=note)
 
     @property
-    def _own_largest_k(self) -> int:
+    def _own_ks(self) -> list[int]:
         """Of the methods that share the neighbour search."""
         fits, methods = self._plan.fits[1:], self._plan.methods
-        return max((fit.k or 0 for fit in fits if not methods[fit.method].version), default=0)
+        return [fit.k for fit in fits if fit.k and not methods[fit.method].version]
 
     def _blank(self, task: Task, **columns: Any) -> Record:
         return task.blank(**self._place, **columns)
@@ -229,7 +229,8 @@ class Runner:
             work = self.work.branch()
             work.neighbors(1)
             # A search at the grid's largest k is charged to the methods that need it.
-            searched = [] if self._own_largest_k else work.spans[1:]
+            needed = any(k <= work.tier(1) for k in self._own_ks)
+            searched = [] if needed else work.spans[1:]
             with work.clock.span("score") as span:
                 score = GraphScore.of(work, count, self._kinship(count), self._links)
             self._scores[count] = score, [*searched, span]

@@ -41,7 +41,7 @@ def ari(table: np.ndarray) -> float:
 def ari_without_one(table: np.ndarray, classes: np.ndarray, clusters: np.ndarray) -> np.ndarray:
     """The ARI with each of the table's rows of data left out in turn."""
     tallies = table, table.sum(axis=1), table.sum(axis=0), table.sum()
-    places = (classes, clusters), classes, clusters, ()
+    places: Any = (classes, clusters), classes, clusters, ()
     return _adjusted(*(_pairs(t) - (t[at] - 1) for t, at in zip(tallies, places, strict=True)))
 
 

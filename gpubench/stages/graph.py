@@ -52,7 +52,7 @@ def connected_edges(
     edges = _edges(neighbors)
     if (count := int(component.max()) + 1) > 1:
         pairs = 4 * count * (_LARGEST + _NEAREST) if space.approximate else count**2
-        joining = f"joining each pair of the graph's {count:,} components"
+        joining = f"joining the graph's {count:,} components"
         require_host_bytes(_BYTES_PER_BRIDGE * pairs // 2, joining, "raise k")
         bridges = _short_bridges if space.approximate else _bridges
         own, (bridge_ends, lengths) = edges.tocoo(), bridges(backend, space, component)
@@ -98,13 +98,20 @@ def _short_bridges(
     own, other = _pairs(backend, space, first, sizes)
     asked = np.split(np.arange(len(own)), np.cumsum(np.bincount(own))[:-1])
     reverse = np.lexsort((own, other))
-    ends, lengths = first[own], np.empty(len(own))
+    ends, facing, lengths = first[own], np.full(len(own), -1), np.empty(len(own))
+
+    def move(part: int) -> None:
+        links, rows = asked[part], members[part]
+        # A large component that very many face is thinned, or the cost would grow as n^2.
+        rows = rows[:: -(-len(links) * len(rows) // (2 * _LARGEST * n))]
+        for block in row_blocks(backend, len(links), 8 * len(rows), 16):
+            apart = space.distances_from(backend, facing[links[block]], rows)
+            nearest, lengths[links[block]] = backend.fetch(apart.argmin(axis=1), apart.min(axis=1))
+            ends[links[block]] = rows[nearest]
+
     for _ in range(_STEPS):
-        facing = ends[reverse]
-        for links, rows in zip(asked, members, strict=True):
-            rows = rows[:: -(-len(links) * len(rows) // (2 * _LARGEST * n))]
-            found = space.nearest_among(backend, facing[links], rows)
-            ends[links], lengths[links] = found.indices[:, 0], found.distances[:, 0]
+        stale, facing = facing != ends[reverse], ends[reverse]
+        backend.run_blocks(move, np.unique(own[stale]))
     return (ends.astype(np.int32), facing.astype(np.int32)), lengths
 
 
@@ -117,7 +124,7 @@ def _pairs(backend: Backend, space: Space, first: np.ndarray, sizes: np.ndarray)
         nearest = type(space)(rows).neighbors_of(backend, None, _NEAREST).indices
         partners = np.hstack([partners, nearest])
     links = neighbor_matrix(partners, 1.0 * (partners != np.arange(count)[:, None]), count)
-    links.sum_duplicates()
+    links.sum_duplicates()  # a partner may be both large and near
     return np.array((links + links.T).sorted_indices().nonzero())
 
 

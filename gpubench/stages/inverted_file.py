@@ -77,15 +77,16 @@ class InvertedFile:
         work: Callable[[np.ndarray, np.ndarray], object],
     ) -> None:
         """Call `work` with the queries of each of these regions, and their candidates."""
-        asking = _members(regions, len(self._centres))
+        asked, places = np.unique(regions, return_inverse=True)
+        asking = _members(places, len(asked))
 
-        def one(region: int) -> None:
-            nearby = self._nearby[region]
+        def one(place: int) -> None:
+            nearby = self._nearby[asked[place]]
             enough = np.searchsorted(np.cumsum(self._sizes[nearby]), reach) + 1
             candidates = np.concatenate([self._members[other] for other in nearby[:enough]])
-            work(asking[region], candidates[:reach])
+            work(asking[place], candidates[:reach])
 
-        backend.run_blocks(one, np.unique(regions))
+        backend.run_blocks(one, range(len(asked)))
 
     def _places(self, regions: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """Where the (m, k) rows stand among the candidates of the m regions, with no limit."""

@@ -1,16 +1,15 @@
 """The training rows under a metric: how far other rows are from them, and which are nearest."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, vstack
 
 from gpubench.backends.base import Array, Backend
 from gpubench.stages import ANGULAR_METRICS, COORDINATE_METRICS, audit
-from gpubench.stages.inverted_file import Calibration, InvertedFile
 from gpubench.stages.metrics import check_unseen, prepared_rows, without_rounding
 from gpubench.stages.neighbors import (
     Neighbors,
@@ -19,7 +18,7 @@ from gpubench.stages.neighbors import (
     nearest_squared,
     others_only,
 )
-from gpubench.stages.points import Points, in_units
+from gpubench.stages.points import Points, in_units, row_blocks
 
 
 @dataclass(frozen=True)
@@ -64,13 +63,13 @@ class Space:
         return others_only(self._nearest(backend, queries, k + 1), rows)
 
     def reached(self, backend: Backend, X: np.ndarray, radii: Array, k: int) -> csr_array:
-        """Return (m, n): 1 where an unseen row is within a training row's radius, its k-th step."""
-        inside = backend.to_host(self.distances(backend, X) < radii)
-        return csr_array(inside, dtype=np.float64)
+        """Return (m, n): 1 where an unseen row is nearer a training row than its k-th neighbour.
 
-    def nearest_among(self, backend: Backend, rows: np.ndarray, among: np.ndarray) -> Neighbors:
-        """Return the nearest of some training rows to each of some others, exactly."""
-        return self._nearest(backend, self.rows.values[backend.to_device(rows)], 1, among)
+        `radii` holds the distances to those.
+        """
+        blocks = row_blocks(backend, len(X), 8 * len(radii))
+        inside = (backend.to_host(self.distances(backend, X[rows]) < radii) for rows in blocks)
+        return vstack([csr_array(block, dtype=np.float64) for block in inside], format="csr")
 
     def distances(self, backend: Backend, X: np.ndarray, columns: Array | None = None) -> Array:
         """Return (m, n) on the device: from unseen rows to the training rows, or to some."""
@@ -121,62 +120,6 @@ class Space:
             measure, n = partial(self._keys, backend), len(self.rows.values)
             indices, keys = nearest_by_measuring(backend, measure, queries, n, k)
         return Neighbors(indices, self.from_keys(keys))
-
-
-@dataclass(frozen=True)
-class ApproximateSpace(Space):
-    """Its searches look only at a query's candidates. All distances are still exact."""
-
-    _built: list[InvertedFile] = field(default_factory=list)  # by the first search, and timed so
-    approximate: ClassVar[bool] = True
-
-    def nearest(self, backend: Backend, X: np.ndarray, k: int) -> Neighbors:
-        queries = self._queries(backend, X)
-        regions = self._index(backend).region_of(backend, self.rows, queries)
-        return self._search(backend, queries, regions, self.calibration(backend, k).reach, k)
-
-    def neighbors_of(self, backend: Backend, rows: np.ndarray | None, k: int) -> Neighbors:
-        queries, regions = self.rows.values, self._index(backend).home
-        if rows is not None:
-            queries, regions = queries[backend.to_device(rows)], regions[rows]
-        reach = self.calibration(backend, k).reach
-        return others_only(self._search(backend, queries, regions, reach, k + 1), rows)
-
-    def reached(self, backend: Backend, X: np.ndarray, radii: Array, k: int) -> csr_array:
-        queries, index, pairs = self._queries(backend, X), self._index(backend), []
-
-        def measure(rows: np.ndarray, among: np.ndarray) -> None:
-            keys = self._keys(backend, queries[backend.to_device(rows)], among)
-            inside = self.from_keys(keys, backend.xp) < radii[backend.to_device(among)]
-            row, place = np.nonzero(backend.to_host(inside))
-            pairs.append([rows[row], among[place]])
-
-        regions = index.region_of(backend, self.rows, queries)
-        index.visit(backend, regions, self.calibration(backend, k).reach, measure)
-        ends = np.hstack(pairs)
-        return csr_array((np.ones(ends.shape[1]), ends), shape=(len(X), len(radii)))
-
-    def calibration(self, backend: Backend, k: int) -> Calibration:
-        return self._index(backend).calibration(
-            backend, self.rows, partial(self._nearest, backend), k
-        )
-
-    def _index(self, backend: Backend) -> InvertedFile:
-        if not self._built:
-            self._built.append(InvertedFile(backend, self.rows))
-        return self._built[0]
-
-    def _search(
-        self, backend: Backend, queries: Array, regions: np.ndarray, reach: int, k: int
-    ) -> Neighbors:
-        indices, distances = np.empty((len(queries), k), np.int32), np.empty((len(queries), k))
-
-        def search(rows: np.ndarray, among: np.ndarray) -> None:
-            found = self._nearest(backend, queries[backend.to_device(rows)], k, among)
-            indices[rows], distances[rows] = found
-
-        self._index(backend).visit(backend, regions, reach, search)
-        return Neighbors(indices, distances)
 
 
 def _training_rows(X: np.ndarray, metric: str) -> np.ndarray:

@@ -12,12 +12,13 @@ from scipy.sparse import csr_array
 from gpubench.backends.base import Array, Backend, Graph
 from gpubench.errors import ImpossibleError, InputError
 from gpubench.stages import COORDINATE_METRICS, METRICS, audit, inverted_file
+from gpubench.stages.approximate_space import ApproximateSpace
 from gpubench.stages.clock import Clock, Span
 from gpubench.stages.graph import connected_edges, find_components
 from gpubench.stages.neighbors import Neighbors
 from gpubench.stages.points import Points
 from gpubench.stages.principal_coordinates import PrincipalCoordinates
-from gpubench.stages.space import ApproximateSpace, Space
+from gpubench.stages.space import Space
 from gpubench.stages.together import Request, Result, Steps
 
 # Only Floyd-Warshall gains from a batch of graphs, and it costs the same for each of them.
@@ -48,8 +49,9 @@ class Recall(NamedTuple):
 class Workspace:
     """One fit's view of the data. `spans` is the time of all that the fit has used.
 
-    The space and the neighbours, at `largest_k`, are computed once for all branches. X has passed
-    `metrics.check`; under the precomputed metric, it is the n x n matrix.
+    The space and the neighbours, at `largest_k`, are computed once for all branches; approximate
+    ones, once for each tier of k. X has passed `metrics.check`; under the precomputed metric, it is
+    the n x n matrix.
     """
 
     def __init__(
@@ -129,7 +131,9 @@ class Workspace:
 
     def neighbors(self, k: int) -> Neighbors:
         largest = max(k, min(self.largest_k, self.tier(k)))
-        search = partial(self.space.nearest_others, self.backend, self.X, largest)
+        if isinstance(space := self.space, ApproximateSpace):
+            self._once("neighbors", 0, partial(space.index, self.backend))  # all tiers share it
+        search = partial(space.nearest_others, self.backend, self.X, largest)
         return self._once("neighbors", largest, search).first(k)
 
     def tier(self, k: int) -> int:

@@ -68,6 +68,18 @@ def test_a_chosen_count_and_its_runners_up_are_those_of_one_process(client):
     assert (scores(spread), spread.run["count"]) == (scores(local), local.run["count"])
 
 
+def test_workers_find_the_same_approximate_neighbours(client):
+    rows, classes = blobs(4200, 16, 2, apart=0.5)
+    grid = {"method": "isomap", "k": 8, "d": 2, "landmarks": 20, "n_init": 1, "backend": "cpu"}
+    spread, local = (
+        gpubench.sweep(rows, classes, client=one, neighbors="approximate", **grid)
+        for one in (client, None)
+    )
+    assert spread.run["neighbors"] == local.run["neighbors"]
+    assert local.run["neighbors"]["recall"] < 1
+    np.testing.assert_allclose(spread.embedding, local.embedding, atol=1e-4, equal_nan=False)
+
+
 def die_in_lle(marker):
     """Make this worker die at LLE's k = 8, unless another has already died there."""
     honest = lle.local_weights

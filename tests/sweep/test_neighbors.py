@@ -1,12 +1,17 @@
 """`--neighbors approximate`, through a whole sweep."""
 
+import pickle
+
 import numpy as np
 import pytest
+from sklearn.metrics import adjusted_rand_score
 
 import gpubench
 from gpubench.backends.cpu.backend import CpuBackend
 from gpubench.cli.main import main
 from gpubench.errors import InputError
+from gpubench.experiment.model import ClusterModel
+from gpubench.experiment.refit import Rebuilt
 from tests.references import assert_close_up_to_sign, blobs
 
 X, Y = blobs(600, 8, 3, apart=2)
@@ -37,6 +42,15 @@ def test_a_refit_follows_the_search(always_approximate):
         assert_close_up_to_sign(dropped.embedding_of(cell, X), kept.embedding_of(cell), 1e-9)
         assert not np.allclose(abs(kept.embedding_of(cell)), abs(exact.embedding_of(true)))
         assert cell.accuracy == pytest.approx(true.accuracy, abs=0.02)
+
+
+def test_a_pickled_model_places_unseen_rows(always_approximate):
+    rows, classes = blobs(700, 8, 3, apart=3)
+    result = gpubench.sweep(rows[:600], classes[:600], **GRID, neighbors="approximate")
+    rebuilt = Rebuilt.of(result.run, result.labels, rows[:600])
+    cell = result.cells[1]
+    model = pickle.loads(pickle.dumps(ClusterModel.of(rebuilt, cell, result.clusters_of(cell))))
+    assert adjusted_rand_score(classes[600:], model.predict(rows[600:])) == 1
 
 
 def test_the_graph_score_of_a_sample_of_rows_is_near_that_of_all(always_approximate, monkeypatch):
