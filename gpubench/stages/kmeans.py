@@ -36,22 +36,16 @@ def cluster_from_samples(
     size: int,
 ) -> np.ndarray:
     """Solve each problem on a seeded sample of rows, and give all rows their nearest centre."""
-    n = embeddings[0].shape[1]
-    drawn = (
-        np.random.default_rng([1, *one.seed]).choice(n, size, replace=False) for one in problems
-    )
-    samples = [
-        embeddings[one.embedding][: one.d].take(backend.to_device(rows), axis=1)
-        for one, rows in zip(problems, drawn, strict=True)
-    ]
-    own = [one._replace(embedding=place) for place, one in enumerate(problems)]
-    centres = []
-    for sample, found in zip(
-        samples, cluster(backend, samples, own, clusters, n_init), strict=True
-    ):
-        means = group_means(found.labels, backend.to_host(sample).T)
-        centres.append(backend.to_device(means, sample.dtype))
+    n, centres = embeddings[0].shape[1], {}
     labels = np.empty((len(problems), n), np.int32)
+
+    def solve(place: int) -> None:
+        embedding, d, seed = problems[place]
+        rows = np.random.default_rng([1, *seed]).choice(n, size, replace=False)
+        sample = embeddings[embedding][:d].take(backend.to_device(rows), axis=1)
+        (found,) = cluster(backend, [sample], [Problem(0, d, seed)], clusters, n_init)
+        means = group_means(found.labels, backend.to_host(sample).T)
+        centres[place] = backend.to_device(means, sample.dtype)
 
     def assign(rows: slice) -> None:
         points = [backend.to_device(embedding[:, rows].T) for embedding in embeddings]
@@ -60,6 +54,7 @@ def cluster_from_samples(
             distances = backend.squared_distances(block, centres[place])
             labels[place, rows] = backend.to_host(distances.argmin(axis=1))
 
+    backend.run_blocks(solve, range(len(problems)))
     backend.run_blocks(assign, row_blocks(backend, n, 8 * (clusters + sum(map(len, embeddings)))))
     return labels
 

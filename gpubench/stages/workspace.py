@@ -147,15 +147,14 @@ class Workspace:
 
         def measured(k: int) -> Recall:
             rows, truth, reach = space.calibration(self.backend, k)
-            found = self.neighbors(max(one for one in ks if one <= self.tier(k))).distances[
-                rows, :k
-            ]
+            widest = max(one for one in ks if one <= self.tier(k))
+            found = self.neighbors(widest).distances[rows, :k]
             return Recall(float((found <= truth[:, k - 1 : k]).mean()), k, len(rows), reach)
 
         return min(map(measured, ks))
 
     def components(self, k: int) -> np.ndarray:
-        """Number each row's component. A graph that is connected stays so at any larger k."""
+        """Number each row's component. A connected graph stays so at a larger k of its tier."""
         if any(known <= k <= self.tier(known) for known in self._connected_at):
             return np.zeros(self.n, np.int32)
         component = find_components(self.neighbors(k))

@@ -10,6 +10,7 @@ from scipy.spatial.distance import cdist
 
 from gpubench.backends.choice import host_backend
 from gpubench.scores import quality
+from gpubench.stages.space import Space
 
 _TIED_SHARE = 1e-3  # eigenvalues this close, as a share of their size, are one eigenspace
 _QUERIES = 1000  # rows from which a layout is judged
@@ -104,7 +105,9 @@ def layout_error(X: np.ndarray, layout: np.ndarray, reference: np.ndarray) -> fl
     subjects = [quality.Subject(one.astype(np.float64, order="C")) for one in (layout, reference)]
     queries = np.random.default_rng(0).permutation(len(X))[:_QUERIES]
     k = min(quality.NEIGHBORS, (len(X) - 1) // 2)
-    both = quality.measure_quality(host_backend(), X, subjects, queries, k)
+    backend = host_backend()
+    space = Space.upload(backend, X, "euclidean")
+    both = quality.measure_quality(backend, space, subjects, queries, k)
     return _worst(np.ptp(np.array([(one.trustworthiness, one.continuity) for one in both]), axis=0))
 
 
