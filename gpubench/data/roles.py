@@ -129,10 +129,8 @@ class _Columns:
         """The first of the columns left out, and of the file's arrays with a value for each row."""
         table, arrays = self.table, self.archive.arrays
         left = self.reasons.keys() - {at for at in taken if isinstance(at, int)}
-        found = {
-            table.names[at] or str(at + 1): table.columns[at]
-            for at in sorted(left - {*self._left_out_as("a row index", "empty")})
-        }
+        shown = sorted(left - {*self._left_out_as("a row index", "empty")})[:_MOST_OTHER_COLUMNS]
+        found = {table.names[at] or str(at + 1): table.column(at) for at in shown}
         for name in self.archive.vectors():
             values = np.asarray(arrays[name]).ravel()
             if name != table.matrix and len(values) == table.height:

@@ -22,6 +22,8 @@ def as_sparse(values: Any) -> Rows:
     X = csr_array(values, dtype=np.float64, copy=True)
     X.sum_duplicates()
     X.eliminate_zeros()
+    if max(X.nnz, *X.shape) < 2**31:  # Some readers give indices twice as wide as they need be.
+        X.indices, X.indptr = (at.astype(np.int32, copy=False) for at in (X.indices, X.indptr))
     return X
 
 

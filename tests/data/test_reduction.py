@@ -95,6 +95,7 @@ def test_columns_and_gaps_are_settled_as_in_dense_data(tmp_path, missing):
     assert is_sparse(kept.X)
     assert (kept.X.shape[1], kept.notes) == (P - 1, made_dense.notes)
     np.testing.assert_array_equal(kept.X.toarray(), made_dense.X)
+    np.testing.assert_array_equal(kept.left_out["3"], X[kept.rows, 2])
 
 
 @pytest.mark.parametrize("ending", ["npz", "h5ad", "mtx", "libsvm", "mat"])
