@@ -27,5 +27,6 @@ def refuse_dominant_column(dataset: Dataset) -> None:
         f"Column {listed(map(quoted, names))} holds {variances[top].sum() / total:.1%} of the "
         f"variance of the {len(variances):,} features, so it would decide the result. If it is an "
         f"id, a date or a label, add --ignore {shlex.quote(','.join(names))}. If it is only in "
-        "larger units, add --scale standard. To go on as it is, add --scale none."
+        "larger units, add --scale standard, or for counts --scale log. "
+        "To go on as it is, add --scale none."
     )

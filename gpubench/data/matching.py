@@ -4,6 +4,7 @@ The rules that guess a column's role are not run: a small batch could sway them.
 """
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -20,7 +21,13 @@ from gpubench.data.options import DataOptions, find_column, find_columns, parts
 from gpubench.data.phrases import counted, listed, quoted
 from gpubench.data.roles import names_in
 from gpubench.data.schema import Schema
-from gpubench.data.sources import OnProgress, is_path, open_source, source_name
+from gpubench.data.sources import (
+    OnProgress,
+    is_path,
+    open_source,
+    refuse_needless_options,
+    source_name,
+)
 from gpubench.data.sparse import turned
 from gpubench.data.suspects import is_id_name
 from gpubench.data.table import Table
@@ -53,6 +60,7 @@ def read_new(
     kept = {k: v for k, v in schema.options.items() if k not in ("header", "lines", "missing")}
     options = DataOptions(**kept | {k: v for k, v in chosen.items() if v not in (None, [])})
     contents = open_source(data, name, options, on_progress)
+    refuse_needless_options(contents, name, given)
     if isinstance(contents, Grid):
         options.header = options.header or _header(contents, schema)
     draft = _draft(contents, data, schema, options, given)
@@ -142,34 +150,38 @@ def _features(table: Table, name: str, schema: Schema, ignored: set[int]) -> lis
 
 
 def _by_name(table: Table, free: list[int], name: str, schema: Schema) -> list[int]:
-    """Columns that share a name, as some genes do, are paired in their order."""
+    """Case counts only where it tells columns apart. Those of one name are paired in order."""
     assert schema.columns
-    old, new = _places(schema.columns, range(schema.width)), _places(table.names, free)
-    features = set(schema.features)
-    old = {title: places for title, places in old.items() if features.intersection(places)}
-    if missing := [title for title in old if title not in new]:
-        unknown = [title for title in new if title and title not in schema.columns]
+    sides = [[" ".join(one.split()) for one in side] for side in (schema.columns, table.names)]
+    if all(len(set(side)) == len(set(map(str.lower, side))) for side in sides):
+        sides = [[one.lower() for one in side] for side in sides]
+    features, known = set(schema.features), _places(sides[0], range(schema.width))
+    old = {title: places for title, places in known.items() if features.intersection(places)}
+    new = _places(sides[1], free)
+    if missing := [schema.columns[old[title][0]] for title in old if title not in new]:
+        unknown = [table.names[new[title][0]] for title in new if title and title not in known]
+        headless = len(missing) == len(old) and table.lines
         raise InputError(
             f"{name} lacks {len(missing):,} of the sweep's {counted(len(features), 'feature')}: "
             f"{listed(map(quoted, missing), 20)}."
             + (f" Its other columns are {listed(map(quoted, unknown))}." if unknown else "")
-            + (" If it has no header, add --header no." * (missing == [*old]) * bool(table.lines))
+            + (" If it has no header, add --header no." if headless else "")
         )
     paired: dict[int, int] = {}
     for title, places in old.items():
         if len(new[title]) != len(places):
             raise InputError(
                 f"{name} has {counted(len(new[title]), 'column')} called {quoted(title)}, and the "
-                f"data that was swept had {len(places)}. Give each a name of its own in both."
+                f"data that was swept had {len(places)}. Keep as many as it had, in its order."
             )
         paired |= dict(zip(places, new[title], strict=True))
     return [paired[at] for at in schema.features]
 
 
-def _places(names: list[str], columns: Any) -> dict[str, list[int]]:
+def _places(names: list[str], columns: Iterable[int]) -> dict[str, list[int]]:
     places = defaultdict(list)
     for at in columns:
-        places[" ".join(names[at].split())].append(at)
+        places[names[at]].append(at)
     return places
 
 

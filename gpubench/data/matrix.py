@@ -81,6 +81,7 @@ def _refuse_shape(shape: tuple[int, ...], name: str) -> None:
         raise InputError(
             f"{name} has shape {shape}, but 2 dimensions are needed: rows x features."
             + (" Give it that shape with X.reshape(len(X), -1)." if shape else "")
+            + (" For a single row, use X.reshape(1, -1)." if len(shape) == 1 else "")
         )
 
 

@@ -49,17 +49,24 @@ def read_source(
     data: Any, name: str, options: DataOptions, precomputed: bool, on_progress: OnProgress | None
 ) -> Archive | Table:
     contents = open_source(data, name, options, on_progress)
+    refuse_needless_options(contents, name, options)
+    if isinstance(contents, Grid):
+        return tabulate(contents, name, options, precomputed)
+    return contents
+
+
+def refuse_needless_options(
+    contents: Archive | Grid | Table, name: str, options: DataOptions
+) -> None:
     is_sheet = isinstance(contents, Grid) and not contents.separator
     if options.matrix is not None and not (isinstance(contents, Archive) or is_sheet):
         raise InputError(
             f"--matrix names {quoted(options.matrix)}, but {name} is a single table. "
             "Leave --matrix out; --ignore drops columns."
         )
-    if isinstance(contents, Grid):
-        return tabulate(contents, name, options, precomputed)
-    if given := [key for key in ("header", "lines", "separator") if getattr(options, key)]:
+    given = [key for key in ("header", "lines", "separator") if getattr(options, key)]
+    if given and not isinstance(contents, Grid):
         raise InputError(f"--{given[0]} is for text tables and sheets, and {name} is neither.")
-    return contents
 
 
 def _read_path(

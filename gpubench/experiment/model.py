@@ -14,6 +14,7 @@ from gpubench.errors import InputError
 from gpubench.experiment.assign import NearestCentre, NearestRow, assigner
 from gpubench.experiment.refit import Rebuilt, backend_for
 from gpubench.grid.cells import RAW, Cell
+from gpubench.methods import METHOD_NAMES
 from gpubench.methods.base import Method, with_arrays
 from gpubench.stages.metrics import check_unseen
 from gpubench.stages.tuner import tuned_backend
@@ -114,6 +115,11 @@ def _assigner(
     """Also return why the method's transform could not be used."""
     if pick.method == RAW:
         return assigner(work, None, None, clusters), ""
+    if method is None and pick.method not in METHOD_NAMES:
+        return NearestRow.of(work, clusters), (
+            f"If {pick.method} has a transform that should place it, give that method too: "
+            "--method module:Class, or model(X, method)."
+        )
     try:
         method, given = rebuilt.fit_of(pick, method)
     except InputError as error:

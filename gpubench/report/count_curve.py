@@ -25,13 +25,14 @@ def count_curve(result: SweepResult) -> Chart:
         n: Point(n, score, f"{n} clusters: {score:.1f}", cell=cells.get(n))
         for n, score in scores.items()
     }
+    runners_up = [one["clusters"] for one in count["runners_up"]]
     panel = plot(
         "The score of each number of clusters",
         log_axis("clusters", scores),
         axis("score, higher is better"),
         {category("", 0, ""): list(points.values())},
-        rings([points[count["chosen"]]], "chosen"),
-        rings([points[one["clusters"]] for one in count["runners_up"]], "runner-up", MUTED),
+        rings([points[count["chosen"]]], f"{count['chosen']}, chosen"),
+        *(rings([points[n]], str(n), MUTED) for n in runners_up),
         width=460,
         height=170,
     )

@@ -99,7 +99,7 @@ def test_with_no_transform_a_row_follows_its_nearest_and_nothing_is_fitted_again
 def test_a_transform_that_is_not_to_be_had_is_said_so():
     result = swept(method=Unrepeatable)
     expected = KNeighborsClassifier(1).fit(X, result.clusters).predict(NEW)
-    for one, why in (result, "other clusters"), (pickle.loads(pickle.dumps(result)), "give it as"):
+    for one, why in (result, "other clusters"), (pickle.loads(pickle.dumps(result)), "--method"):
         with pytest.warns(UserWarning, match=why):
             np.testing.assert_array_equal(one.model().predict(NEW), expected)
 

@@ -75,9 +75,9 @@ def test_data_that_moved_or_changed(project, capsys):
 
 
 def test_missing_columns_are_named(project, capsys):
-    NEW[["a", "c"]].assign(D=1).to_csv("new.csv", index=False)
+    NEW[["a", "c"]].assign(e=1).to_csv("new.csv", index=False)
     assert predict(project / "run") == 2
-    assert "features: 'b', 'd'. Its other columns are 'D'" in capsys.readouterr().err
+    assert "features: 'b', 'd'. Its other columns are 'e'" in capsys.readouterr().err
     assert not Path("out.csv").exists()
 
 
@@ -122,6 +122,8 @@ def test_a_batch_of_any_size_and_spelling_gives_the_same_features(columns, rows,
         ("x,1.5,2,u\ny,3,7,u\nz,1,1,v\n", {}, "w,0,1,v\n", [[0, 1]]),
         ("x,1.5,2,u\ny,3,7,u\nz,1,1,v\n", {}, "w,0,1\n", [[0, 1]]),
         ("400,500\n1,2\n3,7\n", {"header": "yes"}, "500,400\n501,401\n", [[401, 501]]),
+        ("a,b\n1,2\n3,7\n", {}, "B,A\n1,2\n", [[2, 1]]),
+        ("a,A\n1,2\n3,7\n", {}, "A,a\n1,2\n", [[2, 1]]),
         ("g,a,g\n1,2,3\n4,6,5\n", {}, "a,g,g\n1,2,3\n", [[2, 1, 3]]),
         ("gene,s,t\nA,1,2\nB,3,5\n", {"transpose": True}, "gene,u\nB,7\nA,8\n", [[8, 7]]),
         ("gene,s,t\nA,1,2\nB,3,5\n", {"transpose": True}, "B,A\n7,8\n", [[8, 7]]),
