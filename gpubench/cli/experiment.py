@@ -60,7 +60,7 @@ def experimenting(
             else ""
         )
         sentence = (
-            f"Grid: {counted(plan.cell_count(), 'cell')} of {', '.join(plan.methods)}; "
+            f"Grid: {counted(plan.cell_count(), 'setting')} of {', '.join(plan.methods)}; "
             f"{_clusters(plan)}{also}; about {format_bytes(needed)} of memory."
         )
         say(console, plain(" ".join([sentence, *plan.notes])))

@@ -19,7 +19,7 @@ from gpubench.cli.text import plain
 from gpubench.errors import DeviceError, InputError
 
 COMMANDS = {
-    "sweep": "time and score every (method, k, d) cell beside raw k-means",
+    "sweep": "find clusters, timing and scoring each embedding beside raw k-means",
     "predict": "give new rows the clusters of a saved sweep",
     "study": "rank the methods over many data sets and seeds",
     "compare": "time each stage on our CPU and GPU code, scikit-learn and cuML",

@@ -40,7 +40,7 @@ class _Bar(Listener):
         grid = sum(cell.method != RAW for cell in cells)
         raw = " and raw k-means" if grid < len(cells) else ""
         self._bar.console.print(
-            f"Reusing {counted(grid, 'finished cell')}{raw}, timed {when} UTC; "
+            f"Reusing {counted(grid, 'finished setting')}{raw}, timed {when} UTC; "
             "--fresh times them again."
         )
 

@@ -91,7 +91,7 @@ def from_arrays(
     as_is = isinstance(contents, Table) and contents.is_matrix
     draft = draft_of(contents, name, chosen, precomputed, as_is, for_pca)
     dataset = from_draft(draft, name, chosen.missing, precomputed)
-    dataset = replace(dataset, schema=Schema.of(contents, draft, chosen))
+    dataset = replace(dataset, schema=Schema.of(contents, draft, chosen, precomputed))
     if is_path(X):
         return replace(dataset, path=Path(X).resolve())
     return replace(dataset, source="array")

@@ -91,6 +91,7 @@ def _is_summary(rows: list[Row]) -> bool:
     cells = rows[-1].cells.tolist()
     return any(
         cell.lower().rstrip(":") in _SUMMARIES
+        and not (cell.lower() == "average" and any(cells[:at]))  # which may be a grade there
         and not any(cell in row.cells[at : at + 1] for row in rows[:-1])
         for at, cell in enumerate(cells)
     )

@@ -41,7 +41,7 @@ def read_again(data: Any, schema: Schema, on_progress: OnProgress | None = None)
     options = DataOptions(**schema.options)
     contents = open_source(data, name := source_name(data), options, on_progress)
     draft = _draft(contents, data, schema, options, DataOptions())
-    return replace(from_draft(draft, name, options.missing, False), schema=schema)
+    return replace(from_draft(draft, name, options.missing, schema.precomputed), schema=schema)
 
 
 def read_new(
@@ -88,7 +88,7 @@ def _draft(
     if isinstance(contents, Archive):
         contents = _matrix(contents, name, schema, given)
     elif isinstance(contents, Grid):
-        contents = tabulate(contents, name, options)
+        contents = tabulate(contents, name, options, schema.precomputed)
     if contents.separator == schema.separator:
         contents.decimal = schema.decimal
     first = bool(by_format or (schema.transposed and is_path(data)))

@@ -29,9 +29,12 @@ class Schema:
     has_header: bool | None  # None unless it was text or a sheet
     separator: str
     decimal: str | None
+    precomputed: bool = False
 
     @classmethod
-    def of(cls, contents: Archive | Table, draft: Draft, options: DataOptions) -> "Schema":
+    def of(
+        cls, contents: Archive | Table, draft: Draft, options: DataOptions, precomputed: bool
+    ) -> "Schema":
         table, features = draft.table, np.array(draft.features)
         given = {name: value for name in _READING if (value := getattr(options, name)) is not None}
         stored = contents if isinstance(contents, Table) else table
@@ -52,6 +55,7 @@ class Schema:
             any(stored.names) if stored.lines else None,
             table.separator,
             table.decimal,
+            precomputed,
         )
 
     @property

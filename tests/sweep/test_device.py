@@ -143,4 +143,4 @@ def test_a_lasting_error_stops_the_command_with_its_work_saved(
 
     checked.lasting_error = 0  # as in a new process
     assert main(command) == 0
-    assert "Reusing 2 finished cells and raw k-means" in capsys.readouterr().out
+    assert "Reusing 2 finished settings and raw k-means" in capsys.readouterr().out

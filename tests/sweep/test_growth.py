@@ -76,7 +76,7 @@ def test_rows_that_the_next_run_does_not_ask_for_stay_and_count(capsys):
     gpubench.sweep(X, Y, **FIRST | {"method": ["lle", PCA]}, out="run")
     command = ["sweep", "data.npz", "--method", "lle", "--k", "12", "--d", "3", "--n-init", "2"]
     assert main([*command, "--backend", "cpu", "--out", "run"]) == 0
-    assert "Reusing 4 finished cells" in capsys.readouterr().out
+    assert "Reusing 4 finished settings" in capsys.readouterr().out
     result = gpubench.load("run")
     assert [cell.d for cell in result.cells] == [None, 2, 4, 3, 2, 4]
     assert (result.run["settings"]["k"], result.run["settings"]["method"]) == (

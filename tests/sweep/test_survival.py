@@ -93,7 +93,7 @@ def test_a_killed_run_carries_on(capsys, how, status):
             process.kill()
     assert len(Path("run/cells.csv").read_text().splitlines()) == 1 + 7
     assert not Path("run/run.json").exists()
-    assert_carries_on_to_the_same_end(capsys, "6 finished cells and raw k-means, timed 20")
+    assert_carries_on_to_the_same_end(capsys, "6 finished settings and raw k-means, timed 20")
 
 
 @POSIX
@@ -111,7 +111,7 @@ def test_a_finished_run_is_replayed_with_its_date_unless_fresh(capsys, monkeypat
     with monkeypatch.context() as patch:
         patch.delattr(Runner, "run")
         assert main([*SWEEP, "--out", "run"]) == 0
-    assert f"Reusing 14 finished cells and raw k-means, timed {date}" in capsys.readouterr().out
+    assert f"Reusing 14 finished settings and raw k-means, timed {date}" in capsys.readouterr().out
     assert contents("run") == before
 
     assert main([*SWEEP, "--out", "run", "--fresh"]) == 0
@@ -123,7 +123,7 @@ def test_failed_cells_are_tried_again(capsys, monkeypatch):
     with monkeypatch.context() as patch:
         patch.delattr(isomap, "top_request")
         assert main([*SWEEP, "--out", "run"]) == 1
-    assert_carries_on_to_the_same_end(capsys, "8 finished cells")
+    assert_carries_on_to_the_same_end(capsys, "8 finished settings")
 
 
 def change_data(monkeypatch):
