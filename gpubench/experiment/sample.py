@@ -58,7 +58,8 @@ def _levels(cells: list[str]) -> dict[str, Any] | None:
         values[np.isinf(values)] = np.nan
         edges = np.nanquantile(values, np.arange(1, _RANGES) / _RANGES)
         spread = np.ptp(edges) or np.ptp(numbers) or 1
-        edges = np.unique(edges.round(1 - math.floor(math.log10(spread))))
+        places = 1 - math.floor(math.log10(spread))
+        edges = np.unique([round(edge, places) for edge in edges.tolist()])
         ends = [f"{edge:z,.12g}" for edge in edges]
         between = map("{} to {}".format, ends, ends[1:])
         codes = np.where(np.isnan(values), -1, np.searchsorted(edges, values)).tolist()

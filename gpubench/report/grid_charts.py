@@ -86,8 +86,7 @@ def heat_maps(result: SweepResult, score: Score) -> Chart:
     # The scale is even about the baseline. It spans every gain; large losses saturate it.
     loss = min(middle - min(values), 2 * _LEAST_REACH)
     reach = max(_LEAST_REACH, 5 * math.ceil(max(max(values) - middle, loss) / 5))
-    stops = [middle - reach, middle, middle + reach]
-    legend = f"{score.axis}; white is {'the mean' if raw is None else 'raw k-means'}"
+    legend = f"points over {'the mean' if raw is None else 'raw k-means'}, {fixed(middle, 1)}"
 
     def tile(cell: Cell | None, best: float | None) -> Tile:
         if cell is None:
@@ -95,7 +94,8 @@ def heat_maps(result: SweepResult, score: Score) -> Chart:
         value = score.of(cell)
         text = fixed(value, 1) or cell.status[:4]
         strong = value is not None and value == best
-        return Tile(text, value, hint(cell, score), strong, cell is pick, cell_id(cell))
+        gain = None if value is None else value - middle
+        return Tile(text, gain, hint(cell, score), strong, cell is pick, cell_id(cell))
 
     maps: list[Panel] = []
     for method, cells in (methods := by_method(result.grid)).items():
@@ -103,7 +103,7 @@ def heat_maps(result: SweepResult, score: Score) -> Chart:
         axes, rows, dimensions, placed = Layout.of(cells)
         tiles = [[tile(cell, best) for cell in row] for row in placed]
         columns = [str(d or "") for d in dimensions]
-        shades = Shades(stops, DIVERGING, legend * (len(maps) == len(methods) - 1))
+        shades = Shades((-reach, 0, reach), DIVERGING, legend * (len(maps) == len(methods) - 1))
         names = axis_name(axes), "d"
         maps.append(heat_map(method_name(method), names, rows, columns, tiles, shades))
     return Chart("heat-maps", maps)

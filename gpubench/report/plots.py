@@ -31,7 +31,8 @@ def log_axis(title: str, ticks: Iterable[float] = (), span: Sequence[float] = ()
     """Of the `ticks`, those that have room are named. With none, round numbers are."""
     values = sorted(set(ticks))
     form = ".3~g" if any(value % 1 for value in values) else ",~r"
-    labels = {"format": form, "labelOverlap": "greedy"} | ({"values": values} if values else {})
+    labels: Spec = {"format": form, "labelOverlap": "greedy"}
+    labels |= {"values": values, "tickCount": len(values) + 1} if values else {}
     scale = {key: value for key, value in axis(title, span)["scale"].items() if key != "zero"}
     return {"title": title, "scale": scale | {"type": "log"}, "axis": labels}
 

@@ -59,22 +59,21 @@ def good_settings(result: SplitsResult) -> Chart:
 def _marks(grid: _Grid) -> Panel:
     """Each half has its own place inside a cell, so that no mark hides another."""
     keys, across = _half_keys(len(grid.halves)), math.ceil(math.sqrt(len(grid.halves)))
+    last_line = (len(keys) - 1) // across
     marks = [
         {"row": ranked(y, grid.rows[y]), "column": ranked(x, grid.columns[x])}
-        | {"key": ranked(half, keys[half].label), "right": half % across, "down": half // across}
+        | {"key": ranked(half, keys[half].label)}
+        | {"right": half % across - (across - 1) / 2, "down": half // across - last_line / 2}
         for half, y, x in np.argwhere(grid.halves > 0)
     ]
     offsets = {
-        channel: {"field": field, "type": "quantitative", "scale": {"domain": [-0.8, last + 0.8]}}
-        for channel, field, last in (
-            ("xOffset", "right", across - 1),
-            ("yOffset", "down", (len(keys) - 1) // across),
-        )
+        "xOffset": {"expr": f"datum.right * {24 / across}"},  # in pixels, which any tile has
+        "yOffset": {"expr": f"datum.down * {20 / across}"},
     }
     layer = {
         "data": {"values": marks},
-        "mark": {"type": "point", "filled": True, "size": 170 / across**2, "opacity": 1},
-        "encoding": key_channels(keys) | offsets,
+        "mark": {"type": "point", "filled": True, "size": 200 / across**2, "opacity": 1} | offsets,
+        "encoding": key_channels(keys),
     }
 
     def tile(name: str, gained: np.ndarray, good_on_full: bool) -> Tile:

@@ -41,7 +41,7 @@ def heat_map(
         for x, tile in enumerate(line)
     ]
     scale = {"domain": shades.stops, "range": shades.colours, "clamp": True, "interpolate": "rgb"}
-    key = {"title": shades.legend, "values": shades.stops, "format": ".1f", "gradientThickness": 9}
+    key = {"title": shades.legend, "values": shades.stops, "format": ".3~g", "gradientThickness": 9}
     fill: Spec = {"field": "value", "type": "quantitative", "scale": scale}
     fill |= {"legend": key if shades.legend else None}
     blank = {"condition": {"test": "!isValid(datum.value)", "value": "white"}}
