@@ -162,7 +162,7 @@ def test_the_keyboard_alone(page):
     page.keyboard.press("ArrowUp")
     page.keyboard.press("ArrowLeft")
     assert lines(page, "#about")[0].startswith("Isomap, k = 6, d = 2:")
-    while page.evaluate("document.activeElement.id") != "stage":
+    for _ in "cell", "colour", "find", "pair", "stage":
         page.keyboard.press("Tab")
     page.keyboard.type("nnnp")
     assert lines(page, "#card")[0] == IDS[1]
