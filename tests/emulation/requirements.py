@@ -15,8 +15,8 @@ INSTALL_EXTRAS = 'run pip install ".[emulation]" on Linux'
 def require(*tools: str) -> None:
     """Skip the test or module, or fail it in CI, unless every tool is installed.
 
-    The tools are "g++", "nvrtc", "cupy" and "chromium". Only absence skips: a tool that is installed and
-    broken fails the test.
+    The tools are "g++", "nvrtc", "cupy" and "chromium". Only absence skips: a tool that is
+    installed and broken fails the test.
     """
     problems = [problem for tool in tools if (problem := _PROBES[tool]())]
     if not problems:
