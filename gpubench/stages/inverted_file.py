@@ -21,7 +21,9 @@ from gpubench.stages.points import Points
 
 EXACT_UP_TO = 4000  # rows; the regions cost more than they save
 SAMPLE = 1000
-_FOUND = 0.96  # of the sample's nearest neighbours, of its second nearest, and so on
+# Shares of the sample's nearest neighbours, of its second nearest, and so on. The last few in a
+# hundred are worth finding, but not at any price: an outlier's may be anywhere.
+_REQUIRED, _WANTED, _MOST_EXTRA = 0.96, 0.99, 3
 _LEAST_REACH = 1000
 _ROUNDS, _ROWS_PER_CENTRE = 4, 32  # of k-means
 
@@ -64,8 +66,9 @@ class InvertedFile:
             rows = np.sort(np.random.default_rng(1).choice(n, min(n, SAMPLE), replace=False))
             truth = others_only(search(points.values[backend.to_device(rows)], k + 1, None), rows)
             places = self._places(self.home[rows], truth.indices)
-            needed = 1 + int(np.quantile(places, _FOUND, axis=0, method="higher").max())
-            reach = min(n, max(needed, 4 * k, _LEAST_REACH))
+            shares = np.quantile(places + 1, [_REQUIRED, _WANTED], axis=0, method="higher")
+            required, wanted = shares.max(axis=1).tolist()
+            reach = min(n, max(min(wanted, _MOST_EXTRA * required), 4 * k, _LEAST_REACH))
             self._calibrations[k] = Calibration(rows, truth.distances, reach)
         return self._calibrations[k]
 
