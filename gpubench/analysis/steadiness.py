@@ -15,7 +15,7 @@ from gpubench.stages.kmeans import Problem, cluster
 
 HALVES = 8
 STABLE = 0.75  # Hennig's (2008) threshold
-_MOST_ROWS = 10_000  # of a half
+_MOST_ROWS, _ROWS_PER_CLUSTER = 5000, 100  # of a half, unless it has many clusters
 _LEAST_LEAD = 0.01
 
 
@@ -28,10 +28,10 @@ def stability(experiment: Experiment, pick: Cell) -> dict[str, Any]:
         if pick.method == RAW
         else stored_coordinates(work, experiment.embedding_of(pick))
     )
-    size = max(min(work.n // 2, _MOST_ROWS), plan.clusters)
+    size = min(work.n // 2, max(_MOST_ROWS, _ROWS_PER_CLUSTER * plan.clusters))
     groups = only_small(runner.kinship.groups, plan.clusters)
     turns = (np.random.default_rng([seed, half]).permutation(work.n) for half in range(HALVES))
-    halves = [np.argsort(turn[groups], kind="stable")[:size] for turn in turns]
+    halves = [np.argsort(turn[groups], kind="stable")[: max(size, plan.clusters)] for turn in turns]
     parts = [coordinates[:, work.backend.to_device(rows)] for rows in halves]
     problems = [Problem(half, len(coordinates), [seed, half]) for half in range(HALVES)]
     again = cluster(work.backend, parts, problems, plan.clusters, plan.settings.n_init)

@@ -5,7 +5,7 @@ very many weak ones. So a link counts only if a second view, blind to both, find
 docs/choosing.md gives the evidence.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -99,6 +99,25 @@ class GraphScore:
         # Sorted, so that the same clusters under other numbers tie to the last bit.
         alone, together = entropy(np.sort(singles)), entropy(np.sort(pairs, axis=None))
         return float(np.clip((2 * alone - together) / np.log(count), 0, 1))
+
+
+class Cut(NamedTuple):
+    """How some clusters divide a graph's links."""
+
+    separation: float  # the share of a row's cluster that its neighbour's tells; 1 if none is cut
+    merit: float  # the graph score times the modularity
+
+    @classmethod
+    def of(cls, links: csr_array, labels: np.ndarray, count: int) -> "Cut":
+        ends = links.tocoo()
+        table = csr_array((ends.data, (labels[ends.row], labels[ends.col])), (count, count))
+        table = (table + table.T) / (2 * ends.sum())
+        shares = table.sum(axis=0)
+        if np.count_nonzero(shares) < 2:
+            return cls(0.0, 0.0)
+        alone, modularity = entropy(shares), max(0, table.trace() - shares @ shares)
+        told = float(np.clip(2 * alone - entropy(table.data), 0, alone))
+        return cls(told / alone, float(told / np.log(count) * modularity))
 
 
 def _is_coarse(X: np.ndarray, near: Neighbors) -> bool:

@@ -1,10 +1,12 @@
 """How well the data falls into each number of clusters, against a shuffled copy of itself.
 
-Both sides get the same spectral clustering (Ng, Jordan and Weiss, 2002), so neither a label nor
-the grid has a say. docs/unlabelled.md gives the evidence.
+It makes its own embeddings, so neither a label nor the grid has a say. docs/unlabelled.md gives
+the evidence.
 """
 
 from collections.abc import Iterable
+from dataclasses import replace
+from functools import cache, cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,27 +14,22 @@ from scipy.sparse import csr_array, diags_array
 from scipy.sparse.csgraph import connected_components
 
 from gpubench.backends.base import Array
-from gpubench.scores.agreement import entropy
+from gpubench.methods import umap
+from gpubench.methods.base import Parameters
 from gpubench.scores.copies import NEIGHBORS, Kinship
-from gpubench.scores.graph_score import only_small, second_view, strangers
+from gpubench.scores.graph_score import Cut, only_small, second_view, strangers
 from gpubench.scores.shuffle import shuffled
+from gpubench.stages import fuzzy_graph
 from gpubench.stages.graph import neighbor_matrix
 from gpubench.stages.kmeans import Problem, cluster
 from gpubench.stages.laplacian import laplacian_eigenpairs
+from gpubench.stages.neighbors import Neighbors
 from gpubench.stages.workspace import Workspace
 
 COUNTS = (2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 14, 17, 20, 24, 29, 35, 42, 50)
 MORE_COUNTS = (60, 70, 85, 100)  # tried only if one of the last two above is the best
 _RESTARTS = 3
 _FEWEST_ROWS = 4
-
-
-class Cut(NamedTuple):
-    """How some clusters divide the links between neighbours."""
-
-    separation: float = 0  # the share of a row's cluster that its neighbour's tells
-    modularity: float = 0
-    evenness: float = 0  # the clusters' entropy, as a share of its largest value
 
 
 class Structure(NamedTuple):
@@ -52,27 +49,37 @@ class Side:
     """The data or its shuffled copy."""
 
     def __init__(self, work: Workspace, groups: np.ndarray, seed: int) -> None:
-        self._backend, self._seed = work.backend, seed
-        self._graph = _graph(work, groups)
-        # Links that the second view confirms carry half of the weight.
-        confirmed = self._graph.multiply(_graph(second_view(work), groups))
-        self._links = (self._graph / self._graph.sum() + confirmed / (confirmed.sum() or 1)).tocoo()
-        self._vectors: dict[int, Array] = {}
-        self._cuts: dict[int, Cut] = {}
+        self._work, self._backend, self._seed = work, work.backend, seed
+        k = min(max(3, work.n // 10), NEIGHBORS)
+        self._near = strangers(work, groups, k, work.n)
+        self._graph = _graph(self._near)
+        second = _graph(strangers(second_view(work), groups, k, work.n))
+        confirmed = self._graph.multiply(second)
+        self._confirmed = confirmed if confirmed.sum() else self._graph
+        self._vectors = cache(self._eigenvectors)
+        self.separation, self.merit = cache(self._separation), cache(self._merit)
 
-    def cut(self, count: int) -> Cut:
-        if count not in self._cuts:
-            self._cuts[count] = self._measure(self._clusters(count), count)
-        return self._cuts[count]
+    def _separation(self, count: int) -> float:
+        """The confirmed links are sharper but few, so they carry only half of the weight."""
+        links = self._graph / self._graph.sum() + self._confirmed / self._confirmed.sum()
+        return Cut.of(links, self._spectral(count), count).separation
 
-    def _clusters(self, count: int) -> np.ndarray:
-        width = COUNTS[-1] if count <= COUNTS[-1] else MORE_COUNTS[-1]
-        if width not in self._vectors:
-            self._vectors[width] = self._eigenvectors(width)
-        vectors = self._vectors[width][:count]
-        rows = (vectors / self._backend.xp.sqrt((vectors * vectors).sum(axis=0))).astype("float32")
-        problem = Problem(0, len(rows), [self._seed, count])
-        return cluster(self._backend, [rows], [problem], count, _RESTARTS)[0].labels
+    def _merit(self, count: int) -> float:
+        return Cut.of(self._confirmed, self._kmeans(self._layout, count), count).merit
+
+    def _spectral(self, count: int) -> np.ndarray:
+        """Ng, Jordan and Weiss (2002): k-means on unit rows of as many eigenvectors as clusters."""
+        vectors = self._vectors(COUNTS[-1] if count <= COUNTS[-1] else MORE_COUNTS[-1])[:count]
+        return self._kmeans(vectors / self._backend.xp.sqrt((vectors * vectors).sum(axis=0)), count)
+
+    @cached_property
+    def _layout(self) -> Array:
+        """UMAP, on the nearer half of the neighbours."""
+        work, k = self._work, max(2, self._near.indices.shape[1] // 2)
+        one_way = fuzzy_graph.memberships(work.backend, self._near.first(k), work.n, 1.0)
+        fit = partial(umap.embed_graph, graph=fuzzy_graph.symmetrised(one_way, 1.0))
+        given = Parameters(min(10, work.n - 2), self._seed, k=k + 1, n_epochs=200)
+        return replace(umap.METHOD, fit=fit).embed(work, given).coordinates
 
     def _eigenvectors(self, count: int) -> Array:
         """The trivial one comes first."""
@@ -84,16 +91,10 @@ class Side:
         trivial = backend.to_device(roots[None] / np.linalg.norm(roots))
         return backend.xp.concatenate([trivial, vectors])
 
-    def _measure(self, labels: np.ndarray, count: int) -> Cut:
-        links = self._links
-        table = csr_array((links.data, (labels[links.row], labels[links.col])), (count, count))
-        table = (table + table.T) / (2 * links.sum())
-        shares = table.sum(axis=0)
-        if np.count_nonzero(shares) < 2:
-            return Cut()
-        alone, modularity = entropy(shares), table.trace() - shares @ shares
-        separation = min(1, 2 - entropy(table.data) / alone)
-        return Cut(separation, max(0, modularity), alone / np.log(count))
+    def _kmeans(self, coordinates: Array, count: int) -> np.ndarray:
+        table = coordinates.astype("float32")
+        problem = Problem(0, len(table), [self._seed, count])
+        return cluster(self._backend, [table], [problem], count, _RESTARTS)[0].labels
 
 
 class Survey:
@@ -122,27 +123,24 @@ class Survey:
     def curve(self, counts: Iterable[int] | None = None) -> dict[int, float]:
         """Score these counts, or else a ladder and then every count around the best of it."""
         if counts is None:
-            counts = ladder = self._ladder(COUNTS)
+            ladder = self._ladder(COUNTS)
             if max(ladder, key=self.score) in COUNTS[-2:]:
                 ladder = self._ladder(COUNTS + MORE_COUNTS)
             at = ladder.index(max(ladder, key=self.score))
-            below, *_, above = ladder[max(at - 1, 0) : at + 2] * 2
-            counts = {*ladder, *range(below, above)}
+            around = ladder[max(at - 1, 0) : at + 2]
+            counts = {*ladder, *range(around[0], around[-1])}
         return {count: self.score(count) for count in sorted(counts)}
 
     def score(self, count: int) -> float:
-        """The share of the possible lead in separation, for clusters that are many and even."""
-        real, null = self._cuts(count)
-        lead = (real.separation - null.separation) / (
-            1 - min(real.separation, null.separation) or 1
-        )
-        return float(lead * real.modularity * real.evenness)
+        """Merit alone would favour many slices of a plane, which shuffled data allows as well."""
+        real, null = self._separations(count)
+        return self._sides[0].merit(count) * (real - null) / (1 - null) if real > null else 0.0
 
     def structure(self) -> Structure:
         """What falls short of full separation varies as a count does, so its root is compared."""
         margin, found = 0.08 + 1.5 / np.sqrt(self._groups), {}
         for count in self._ladder(COUNTS):
-            real, null = (float(cut.separation) for cut in self._cuts(count))
+            real, null = self._separations(count)
             room = np.sqrt(1 - null)
             needed = margin * (2 * max(room, margin) - margin)
             found[Structure(real, null, float(needed), count)] = room - np.sqrt(1 - real)
@@ -151,12 +149,9 @@ class Survey:
     def _ladder(self, counts: Iterable[int]) -> list[int]:
         return sorted({min(count, self._most) for count in counts})
 
-    def _cuts(self, count: int) -> list[Cut]:
-        return [side.cut(count) for side in self._sides if count <= self.rows] or [Cut(), Cut()]
+    def _separations(self, count: int) -> list[float]:
+        return [side.separation(count) for side in self._sides if count <= self.rows] or [0.0, 0.0]
 
 
-def _graph(work: Workspace, groups: np.ndarray) -> csr_array:
-    near = strangers(work, groups, min(max(3, work.n // 10), NEIGHBORS), work.n)
-    graph = neighbor_matrix(near.indices, np.isfinite(near.distances) * 1.0, work.n)
-    graph.eliminate_zeros()
-    return graph
+def _graph(near: Neighbors) -> csr_array:
+    return neighbor_matrix(near.indices, np.ones(near.indices.shape), len(near.indices))

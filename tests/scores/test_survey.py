@@ -4,12 +4,14 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.sparse import coo_array
 from scipy.spatial.distance import cdist
-from sklearn.metrics import homogeneity_score
+from sklearn.metrics import homogeneity_score, mutual_info_score
 
 from gpubench.backends.cpu.backend import CpuBackend
+from gpubench.scores.graph_score import Cut
 from gpubench.scores.shuffle import shuffled, without_gaps
-from gpubench.scores.survey import Side, Survey
+from gpubench.scores.survey import Survey
 from gpubench.stages.workspace import Workspace
 from tests.references import assert_close, blobs, normal
 
@@ -61,12 +63,14 @@ def test_both_back_ends(quick_backend):
     assert best(survey(blobs(45, 4, 3)[0], backend=quick_backend).curve([2, 3, 4])) == 3
 
 
-def test_separation_is_the_homogeneity_of_the_links_two_ends():
-    side = Side(Workspace(CpuBackend(), normal(30, 1), "float32"), np.arange(30), 0)
-    labels = np.digitize(normal(30), [-0.5, 0.3])
-    links = side._links = side._graph.tocoo()
+def test_a_cut_is_measured_by_homogeneity_graph_score_and_modularity():
+    labels = np.digitize(np.arange(30), [8, 20])
+    links = coo_array(1.0 * (RANDOM.random((30, 30)) < 0.1 + 0.4 * (labels == labels[:, None])))
     ends = labels[np.r_[links.row, links.col]], labels[np.r_[links.col, links.row]]
-    assert side._measure(labels, 3).separation == pytest.approx(homogeneity_score(*ends))
+    modularity = np.mean(ends[0] == ends[1]) - np.mean(ends[0] == ends[1][:, None])
+    cut = Cut.of(links, labels, 3)
+    assert cut.separation == pytest.approx(homogeneity_score(*ends))
+    assert cut.merit == pytest.approx(mutual_info_score(*ends) / np.log(3) * modularity)
 
 
 def test_a_shuffled_copy_keeps_the_means_and_the_correlations():

@@ -1,7 +1,11 @@
 """Several numbers of clusters: choosing one, sharing the embeddings, and saying so."""
 
+import html
+from pathlib import Path
+
 import numpy as np
 import pytest
+from sklearn.datasets import make_circles
 from sklearn.decomposition import PCA
 from sklearn.metrics import adjusted_rand_score
 
@@ -66,7 +70,7 @@ def test_counts_share_each_embedding_and_a_folder_grows_by_them(monkeypatch):
     made, honest = [], Method.steps
 
     def spy(method, work, given):
-        made.extend([method.name] * (work.n == len(X)))
+        made.extend([method.name] * (work.n == len(X) and method.name in ("lle", "PCA")))
         return honest(method, work, given)
 
     monkeypatch.setattr(Method, "steps", spy)
@@ -102,3 +106,16 @@ def test_runners_up_are_other_peaks_before_they_are_shoulders():
     count = Count({2: 0.1, 3: 0.4, 4: 0.2, 8: 0.7, 9: 0.8, 10: 0.75, 14: 0.3, 20: 0.35}, 0)
     assert (count.chosen, count.runners_up) == (9, [3, 20])
     assert Count({5: 0.3, 6: 0.3, 7: 0.1}, 0).chosen == 5
+
+
+def test_the_terminal_and_the_report_give_every_finding(capsys):
+    np.savez("data.npz", X=make_circles(160, factor=0.3, noise=0.03, random_state=0)[0])
+    grid = ["--method", "spectral", "--k", "8", "--d", "1", "--clusters", "2,3,5"]
+    assert main(["sweep", "data.npz", *grid, "--backend", "cpu", "--out", "run"]) == 0
+    result, printed = gpubench.load("run"), " ".join(capsys.readouterr().out.split())
+    page = html.unescape(Path("run/report.html").read_text("utf-8"))
+    for key in "count", "structure_test", "stability", "lead":
+        assert result.run[key]["sentence"] in printed
+        assert result.run[key]["sentence"] in page
+    assert f"k \\ d 1 8 {100 * result.pick.graph_score:.1f}*" in printed
+    assert "1 cell · 2 clusters" in page
