@@ -18,7 +18,7 @@ from gpubench.methods import umap
 from gpubench.methods.base import Parameters
 from gpubench.scores.copies import NEIGHBORS, Kinship
 from gpubench.scores.graph_score import Cut, only_small, second_view, strangers
-from gpubench.scores.shuffle import shuffled
+from gpubench.scores.shuffle import shuffled_columns, shuffled_components
 from gpubench.stages import fuzzy_graph
 from gpubench.stages.graph import neighbor_matrix
 from gpubench.stages.kmeans import Problem, cluster
@@ -30,6 +30,7 @@ COUNTS = (2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 14, 17, 20, 24, 29, 35, 42, 50)
 MORE_COUNTS = (60, 70, 85, 100)  # tried only if one of the last two above is the best
 _RESTARTS = 3
 _FEWEST_ROWS = 4
+_LEAST_LEAD, _SCATTER = 0.08, 1.5  # set on noise of 50 to 1,200 rows
 
 
 class Structure(NamedTuple):
@@ -109,16 +110,17 @@ class Survey:
         groups = only_small(kinship.groups, clusters)[kept]
         self.rows, self._groups = len(kept), len(np.unique(groups))
         self._most = max(2, self.rows // 8, int(np.sqrt(self.rows)))
-        self._sides: list[Side] = []
+        self._real: Side | None = None  # unless there are too few rows to tell anything
         if self._groups < _FEWEST_ROWS or (kinship.equal == 0).all():
             return
         if metric == "precomputed":  # only coordinates can be shuffled, so both sides use those
             X, metric = backend.to_host(work.flat.values), "euclidean"
         if len(kept) < work.n or X is not work.X:
             work = Workspace(backend, X[kept], dtype, metric=metric)
-        null = shuffled(work, groups, np.random.default_rng(seed))
-        works = work, Workspace(backend, null, dtype, metric=metric)
-        self._sides = [Side(one, groups, seed) for one in works]
+        self._real = Side(work, groups, seed)
+        self._null = cache(
+            lambda shuffle: Side(work.for_rows(shuffle(work, groups, seed)), groups, seed)
+        )
 
     def curve(self, counts: Iterable[int] | None = None) -> dict[int, float]:
         """Score these counts, or else a ladder and then every count around the best of it."""
@@ -133,14 +135,22 @@ class Survey:
 
     def score(self, count: int) -> float:
         """Merit alone would favour many slices of a plane, which shuffled data allows as well."""
-        real, null = self._separations(count)
-        return self._sides[0].merit(count) * (real - null) / (1 - null) if real > null else 0.0
+        if not self._real or count > self.rows:
+            return 0.0
+        real, null = self._real.separation(count), self._null(shuffled_components).separation(count)
+        return self._real.merit(count) * (real - null) / (1 - null) if real > null else 0.0
 
     def structure(self) -> Structure:
-        """What falls short of full separation varies as a count does, so its root is compared."""
-        margin, found = 0.08 + 1.5 / np.sqrt(self._groups), {}
+        """The data must beat both shuffles.
+
+        The shortfall from 1 varies as a count of cut links does, so its root is compared.
+        """
+        if not self._real:
+            return Structure(0.0, 0.0, 1.0, 2)
+        margin, found = _LEAST_LEAD + _SCATTER / np.sqrt(self._groups), {}
+        nulls = [self._null(shuffle) for shuffle in (shuffled_components, shuffled_columns)]
         for count in self._ladder(COUNTS):
-            real, null = self._separations(count)
+            real, null = self._real.separation(count), max(one.separation(count) for one in nulls)
             room = np.sqrt(1 - null)
             needed = margin * (2 * max(room, margin) - margin)
             found[Structure(real, null, float(needed), count)] = room - np.sqrt(1 - real)
@@ -148,9 +158,6 @@ class Survey:
 
     def _ladder(self, counts: Iterable[int]) -> list[int]:
         return sorted({min(count, self._most) for count in counts})
-
-    def _separations(self, count: int) -> list[float]:
-        return [side.separation(count) for side in self._sides if count <= self.rows] or [0.0, 0.0]
 
 
 def _graph(near: Neighbors) -> csr_array:

@@ -10,7 +10,7 @@ from sklearn.metrics import homogeneity_score, mutual_info_score
 
 from gpubench.backends.cpu.backend import CpuBackend
 from gpubench.scores.graph_score import Cut
-from gpubench.scores.shuffle import shuffled, without_gaps
+from gpubench.scores.shuffle import shuffled_columns, shuffled_components, without_gaps
 from gpubench.scores.survey import Survey
 from gpubench.stages.workspace import Workspace
 from tests.references import assert_close, blobs, normal
@@ -76,9 +76,17 @@ def test_a_cut_is_measured_by_homogeneity_graph_score_and_modularity():
 def test_a_shuffled_copy_keeps_the_means_and_the_correlations():
     X = normal(3000, 4) @ normal(4, 4, seed=1) + 5
     work = Workspace(CpuBackend(), X, "float64")
-    null = np.ldexp(shuffled(work, np.arange(len(X)), RANDOM), work.points.exponent)
+    null = np.ldexp(shuffled_components(work, np.arange(len(X)), 0), work.points.exponent)
     assert_close(null.mean(axis=0), X.mean(axis=0), 1e-9)
     assert_close(np.cov(null.T), np.cov(X.T), 0.05)
+
+
+def test_shuffled_columns_keep_their_tails_and_lose_their_correlation():
+    X = np.random.default_rng(0).lognormal(size=(3000, 1)) * [1, 2]
+    work = Workspace(CpuBackend(), X, "float64")
+    null = np.ldexp(shuffled_columns(work, np.arange(len(X)), 0), work.points.exponent)
+    assert_close(np.sort(null, axis=0), np.sort(X, axis=0), 0.1)
+    assert abs(np.corrcoef(null.T)[0, 1]) < 0.1
 
 
 @given(st.integers(2, 60), st.integers(0, 99))
