@@ -15,8 +15,8 @@ def count_entry(count: Count, cells: list[Cell]) -> dict[str, Any]:
     curve, chosen = count.curve, count.chosen
     picks = (pick_without_labels(c for c in cells if c.clusters == n) for n in count.runners_up)
     sentence = (
-        f"The number of clusters was chosen without labels: {chosen} scores best "
-        f"({100 * curve[chosen]:.1f}) of the {len(curve)} tried from {min(curve)} to {max(curve)}."
+        f"The number of clusters, {chosen}, was chosen without labels. It has the best score "
+        f"({100 * curve[chosen]:.1f}) of {len(curve)} numbers from {min(curve)} to {max(curve)}."
         if len(curve) > 1
         else f"The data has too few rows to choose the number of clusters, so it is {chosen}."
     )
@@ -24,8 +24,8 @@ def count_entry(count: Count, cells: list[Cell]) -> dict[str, Any]:
         others = " and ".join(f"{n} ({100 * curve[n]:.1f})" for n in count.runners_up)
         sentence += (
             f" Next come{'s' * (len(count.runners_up) == 1)} {others}. For another number's "
-            f"clusters, run again with --clusters {count.runners_up[0]}; the same --out reuses "
-            "the embeddings."
+            f"clusters, add --clusters {count.runners_up[0]}. With the same folder as --out, that "
+            "reuses the embeddings."
         )
     if len(curve) > 1 and chosen == max(curve):
         sentence += " A larger number than those tried may be better still."

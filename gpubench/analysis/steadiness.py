@@ -14,7 +14,7 @@ from gpubench.scores.graph_score import only_small
 from gpubench.stages.kmeans import Problem, cluster
 
 HALVES = 8
-STABLE = 0.75  # Hennig's (2008) threshold
+STABLE = 0.75
 _MOST_ROWS, _ROWS_PER_CLUSTER = 5000, 100  # of a half, unless it has many clusters
 _LEAST_LEAD = 0.01
 
@@ -56,7 +56,7 @@ def stability(experiment: Experiment, pick: Cell) -> dict[str, Any]:
 def mean_overlaps(
     clusters: np.ndarray, samples: list[np.ndarray], again: list[np.ndarray]
 ) -> np.ndarray:
-    """Each cluster's best Jaccard index, over the samples that hold some of it (Hennig, 2007)."""
+    """Each cluster's best Jaccard index, over the samples that hold some of it."""
     sums, times = np.zeros((2, clusters.max() + 1))
     for rows, labels in zip(samples, again, strict=True):
         both = contingency(clusters[rows], labels)

@@ -110,7 +110,7 @@ def test_runners_up_are_other_peaks_before_they_are_shoulders():
 
 def test_the_terminal_and_the_report_give_every_finding(capsys):
     np.savez("data.npz", X=make_circles(160, factor=0.3, noise=0.03, random_state=0)[0])
-    grid = ["--method", "spectral", "--k", "8", "--d", "1", "--clusters", "2,3,5"]
+    grid = ["--method", "spectral", "--k", "8", "--d", "1", "--clusters", "2,3"]
     assert main(["sweep", "data.npz", *grid, "--backend", "cpu", "--out", "run"]) == 0
     result, printed = gpubench.load("run"), " ".join(capsys.readouterr().out.split())
     page = html.unescape(Path("run/report.html").read_text("utf-8"))

@@ -62,7 +62,7 @@ def scores(result):
 
 
 def test_a_chosen_count_and_its_runners_up_are_those_of_one_process(client):
-    grid = GRID | {"method": "isomap", "k": 8, "clusters": "auto"}
+    grid = GRID | {"method": "isomap,kpca", "k": 8, "clusters": "auto"}
     spread, local = (gpubench.sweep(X, Y, client=one, **grid) for one in (client, None))
     assert len({cell.clusters for cell in spread.cells}) == 3
     assert (scores(spread), spread.run["count"]) == (scores(local), local.run["count"])
