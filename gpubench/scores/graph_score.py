@@ -25,6 +25,7 @@ _LINKED_ROWS = (
     5000  # with approximate neighbours. In standard order, the first are a random sample.
 )
 _FEW_VALUES = 5  # in a column, as on a scale of ratings
+Links = tuple[np.ndarray, np.ndarray, np.ndarray | None]  # sources, targets and weights
 
 
 def second_view(work: Workspace) -> Workspace:
@@ -50,7 +51,7 @@ class GraphScore:
 
     @classmethod
     def of(
-        cls, work: Workspace, clusters: int, kinship: Kinship, known: dict[Any, Any] | None = None
+        cls, work: Workspace, clusters: int, kinship: Kinship, known: dict[Any, Links] | None = None
     ) -> "GraphScore":
         """Return the score that a sweep of this data gives its cells.
 
