@@ -28,6 +28,7 @@ from gpubench.scores.extra import choose_scores
 SEEDS = 3
 _PARSERS = {o.name: o.metadata["type"] for o in fields(Settings) if "type" in o.metadata}
 _BACKSLASH = "Within double quotes a backslash is special, so write a path as 'data\\iris.csv'."
+_HINTS = {r'"[^"\n]*\\': _BACKSLASH, "[\u2018\u201c]": "Text needs straight quotes."}
 
 
 class Request(NamedTuple):
@@ -87,8 +88,8 @@ def _read_file(file: Path) -> tuple[list[dict[str, Any]], dict[str, Any]]:
     except UnicodeDecodeError as error:
         raise InputError(f"{file} is not in UTF-8, as TOML must be; save it so.") from error
     except tomllib.TOMLDecodeError as error:
-        hint = _BACKSLASH if re.search(r'"[^"\n]*\\', text) else "Text needs straight quotes."
-        raise InputError(f"{file} is not valid TOML: {error}. {hint}") from error
+        hints = (hint for sign, hint in _HINTS.items() if re.search(sign, text))
+        raise InputError(" ".join([f"{file} is not valid TOML: {error}.", *hints])) from error
     except InputError as error:
         raise InputError(f"In {file}: {error}") from error
 

@@ -32,7 +32,7 @@ def significance(accuracy: np.ndarray, methods: Sequence[str]) -> dict[str, Any]
         return {"friedman": None, "pairs": [], "alike": [], "sentence": too_few}
 
     differences = [np.round(accuracy[:, a] - accuracy[:, b], DECIMALS) for a, b in pairs]
-    p = np.array([_wilcoxon(one[one != 0]) for one in differences])
+    p = np.array([wilcoxon(one) for one in differences])
     corrected = holm(p)
     apart = [pair for pair, value in zip(pairs, corrected, strict=True) if value <= LEVEL]
     friedman = _friedman(accuracy)
@@ -68,10 +68,11 @@ def holm(p: np.ndarray) -> np.ndarray:
     return np.minimum(corrected, 1.0)[np.argsort(rising)]
 
 
-def _wilcoxon(differences: np.ndarray) -> float:
+def wilcoxon(differences: np.ndarray) -> float:
     """Left to choose, SciPy spends a second a pair on permutations if two differences are equal."""
-    method = "exact" if len(differences) <= _MOST_EXACT else "auto"
-    return stats.wilcoxon(differences, method=method).pvalue if len(differences) else 1.0
+    unequal = differences[differences != 0]
+    method = "exact" if len(unequal) <= _MOST_EXACT else "auto"
+    return stats.wilcoxon(unequal, method=method).pvalue if len(unequal) else 1.0
 
 
 def _leans_up(differences: np.ndarray) -> bool:
