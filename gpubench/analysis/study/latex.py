@@ -23,7 +23,7 @@ def escaped(text: str) -> str:
     """A character that LaTeX's own fonts cannot show is given by its number."""
 
     def spelled(character: str) -> str:
-        letter, *marks = unicodedata.normalize("NFD", character)
+        letter, *marks = list(unicodedata.normalize("NFD", character))
         if character in _SPELLED or " " <= character <= "~":
             return _SPELLED.get(character, character)
         if letter.isascii() and len(marks) == 1 and marks[0] in _ACCENTS:
@@ -49,7 +49,7 @@ def _ranks(run: dict[str, Any]) -> str:
             rank = f"{one['mean_rank']:.2f}"
             body[-1] += [
                 rf"\textbf{{{rank}}}" if one["mean_rank"] == first["mean_rank"] else rank,
-                _percent(one["mean_accuracy"], one["sd_accuracy"]),
+                _percent((one["mean_accuracy"], one["sd_accuracy"])),
             ]
     head = [
         ["", r"\multicolumn{2}{c}{Picked without labels}", r"\multicolumn{2}{c}{Chosen by labels}"],
@@ -69,7 +69,7 @@ def _accuracies(run: dict[str, Any], chosen_by: str) -> Iterator[str]:
     for start in range(0, len(by_set), _METHODS_ACROSS):
         methods = list(by_set)[start : start + _METHODS_ACROSS]
         body = [
-            [escaped(one["name"]), *(_percent(*by_set[m][at], best[at]) for m in methods)]
+            [escaped(one["name"]), *(_percent(by_set[m][at], best[at]) for m in methods)]
             for at, one in enumerate(run["sets"])
         ]
         caption = (
@@ -83,7 +83,8 @@ def _spread(run: dict[str, Any]) -> str:
     return ", with the standard deviation over seeds" if len(run["seeds"]) > 1 else ""
 
 
-def _percent(mean: float | None, spread: float | None, best: float | None = None) -> str:
+def _percent(accuracy: Sequence[float | None], best: float | None = None) -> str:
+    mean, spread = accuracy
     if mean is None:
         return "--"
     figure = rf"\mathbf{{{100 * mean:.1f}}}" if mean == best else f"{100 * mean:.1f}"
