@@ -63,7 +63,8 @@ def large_sweep(scratch: Path, n: int, method: str) -> tuple[Usage, Any]:
 
 def concluding(result: Any) -> float:
     """The seconds of the verdict and the quality measures, over those of the grid."""
-    return sum(result.run["conclusion_seconds"].values()) / result.run["seconds"]
+    steps = result.run["conclusion_seconds"]
+    return (steps["verdict"] + steps["quality"]) / result.run["seconds"]
 
 
 def print_sweeps(scratch: Path, cases: Sequence[tuple[int, str]]) -> list[float]:
@@ -116,7 +117,7 @@ def million(args: argparse.Namespace, scratch: Path) -> None:
 
 
 def conclusion(args: argparse.Namespace, scratch: Path) -> None:
-    """The verdict and the quality measures, against the default grid."""
+    """The verdict and the quality measures, against one method's default grid."""
     cases = {
         "digits": load_digits(return_X_y=True),
         "1,000 classes": sheets(3000, 20, 1000),
@@ -124,8 +125,8 @@ def conclusion(args: argparse.Namespace, scratch: Path) -> None:
     }
     print_heading("Data", "Shape", "Grid s", "Verdict s", "Quality s", "Concluding / grid")
     for name, (X, y) in cases.items():
-        gpubench.sweep(X[:200], y[:200] % 5, k=5, d=2, backend="cpu")
-        result = gpubench.sweep(X, y, backend="cpu")
+        gpubench.sweep(X[:200], y[:200] % 5, method=args.method, d=2, backend="cpu")
+        result = gpubench.sweep(X, y, method=args.method, backend="cpu")
         steps = result.run["conclusion_seconds"]
         figures = result.run["seconds"], steps["verdict"], steps["quality"], concluding(result)
         print_row(name, "{:,} x {:,}".format(*X.shape), *(f"{one:.2f}" for one in figures))
@@ -185,7 +186,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     add = command("million", million)
     add("--n", type=int, default=1_000_000)
     add("--method", default=",".join(GRIDS))
-    command("conclusion", conclusion)
+    command("conclusion", conclusion)("--method", default="isomap")
     command("copies", copies)("--seeds", type=int, default=4)
     command("accuracy", accuracy)("data", nargs="+", type=Path)
 
