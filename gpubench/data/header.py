@@ -1,5 +1,6 @@
 """Which row of a grid names the columns, and where its data starts."""
 
+import math
 from dataclasses import replace
 from itertools import takewhile
 
@@ -16,6 +17,7 @@ _MOST_ROWS_ABOVE_DATA = 100
 _USUAL_NAMES = {*LIKELY_LABEL_NAMES, "id", "index", "name", "sample", "unnamed: 0"} - {"y"}
 # Fewer numbers than these may step evenly, or only rise or fall, by chance.
 _SOME, _MANY = 5, 8
+_RARE = 1e-3  # a chance
 
 
 def find_header(
@@ -157,4 +159,14 @@ def _is_a_scale(cells: list[str], body: Body) -> bool | None:
         return True if unlike or (even[0] and count >= _MANY) else None
     if rounded[0] and not rounded[1:].any() and count > 3 and not whole.all():
         return None
-    return None if far and count > 2 and len(data) >= _SOME else False
+    odd = far or (monotone[0] and _is_rounder(names, data))
+    return None if odd and count > 2 and len(data) >= _SOME else False
+
+
+def _is_rounder(names: np.ndarray, data: np.ndarray) -> bool:
+    """6, 12, 24 are all multiples of 6, which is too much for chance if few other numbers are."""
+    with np.errstate(all="ignore"):
+        names, data = np.round(1000 * names), np.round(1000 * data[np.isfinite(data)])
+        step = math.gcd(*map(int, names)) if np.isfinite(names).all() else 0
+        share = (np.sum(data % float(step) == 0) + 1) / (data.size + 1)
+    return step > 0 and bool(share ** len(names) < _RARE)

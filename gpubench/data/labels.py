@@ -98,7 +98,11 @@ def are_measurements(labels: np.ndarray, guessed: bool = True) -> bool:
     lone = sum(sizes[name] == 1 for name in numbers)
     if lone >= _FEWEST_MEASUREMENTS and 2 * len(numbers) > sizes.total():
         return True
-    return guessed and len(numbers) > _MANY_CLASSES and 4 * lone > len(numbers)
+    if not guessed or len(numbers) <= _MANY_CLASSES:
+        return False
+    # Unlike ages or years, classes are numbered from the start, or were gathered in equal numbers.
+    counted_up = not sizes.keys().isdisjoint(("0", "1"))
+    return 4 * lone > len(numbers) or not (counted_up or len({sizes[n] for n in numbers}) == 1)
 
 
 def encode_labels(

@@ -131,6 +131,16 @@ def test_labels_in_doubt(labels, message):
         from_arrays(NOISE, labels)
 
 
+def test_ages_are_classes_only_on_request():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(600, 2)), columns=["a", "b"])
+    ages, even = rng.integers(18, 58, 600), 101 + np.arange(600) % 40
+    with pytest.raises(InputError, match="holds measurements"):
+        from_arrays(table.assign(target=ages))
+    for target, chosen in (ages, "target"), (ages - 18, None), (even, None):
+        assert len(from_arrays(table.assign(target=target), chosen).class_names) == 40
+
+
 def test_row_numbers_are_left_out_even_if_they_outnumber_the_features():
     assert from_arrays(NOISE.assign(u=ROWS, v=ROWS + 1, w=ROWS + 99)).feature_names == ("a", "b")
 
@@ -150,6 +160,9 @@ def test_a_column_that_rises_in_equal_steps_is_pointed_out(values):
     [
         (np.arange(1, 11), np.random.default_rng(0).integers(1, 11, (N, 10))),
         (np.linspace(0.9, 0.2, 4).round(3), np.random.default_rng(0).random((20, 4))),
+        ([400, 500, 600], np.random.default_rng(0).integers(0, 3000, (20, 3))),
+        ([0, 6, 12, 24, 48], np.random.default_rng(0).integers(0, 256, (20, 5))),
+        ([1, 2, 4, 8, 16, 32], np.random.default_rng(0).normal(0, 20, (20, 6))),
     ],
 )
 def test_a_first_row_that_may_be_a_scale_is_asked_about(tmp_path, first, rest):
