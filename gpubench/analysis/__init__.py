@@ -1,1 +1,1 @@
-"""What the stored cells say: the pick, the verdict, and whether a choice carries over."""
+"""What the stored cells say: the answer, the verdict, whether a choice carries over, and ranks."""

@@ -61,7 +61,7 @@ def reach_verdict(
     raw = next((cell for cell in living if cell.method == RAW), None)
     embedded, pick = [cell for cell in living if cell.method != RAW], pick_without_labels(living)
     if not (raw and embedded and pick):
-        return Verdict(None, "No verdict: it needs a result from raw k-means and from one cell.")
+        return Verdict(None, "No verdict: it needs a result from raw k-means and from one setting.")
     choosing, measuring = halves(classes, kinship, seed)
     if reason := shortage(classes, kinship, choosing, measuring):
         return Verdict(UNCLEAR, f"Verdict: {UNCLEAR}; {reason}.")

@@ -1,4 +1,4 @@
-"""What the floors above may ask of a back end."""
+"""What the layers above may ask of a back end."""
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager

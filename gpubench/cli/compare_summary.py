@@ -31,7 +31,7 @@ def print_plan(job: CompareJob, console: Console) -> None:
     sentence = (
         f"Timing {data.source} at n = {', '.join(map(str, job.cases.sizes))} in "
         f"{case.plan.settings.dtype}: single fits at k={case.k}{gamma}, d={case.d}"
-        f"{own and f' (but {own})'}, and a sweep of {case.plan.cell_count():,} cells."
+        f"{own and f' (but {own})'}, and a sweep of {case.plan.cell_count():,} settings."
     )
     console.print(plain(" ".join([sentence, *job.cases.notes])))
 

@@ -1,4 +1,4 @@
-"""The options that `sweep`, `compare` and `splits` share."""
+"""The options that `sweep`, `study`, `compare` and `splits` share."""
 
 import argparse
 from dataclasses import fields

@@ -27,7 +27,7 @@ def print_summary(result: SplitsResult, console: Console) -> None:
     for line in (*run["notes"], *skips[:_MOST_SKIPS]):
         say(console, plain(line))
     if skips[_MOST_SKIPS:]:
-        say(console, "cells.csv and halves.csv give the reasons for the other skipped cells.")
+        say(console, "cells.csv and halves.csv give the reasons for other skipped settings.")
     for line in failures:
         say(console, plain(line), "red")
     print_groups(run, console)
@@ -67,7 +67,7 @@ def _overlap(pair: dict[str, float | None]) -> str:
 
 
 def _print_choices(run: dict[str, Any], console: Console) -> None:
-    table = _table(["chosen", "half", "cell"], ["own half", "full data", "unseen"])
+    table = _table(["chosen", "half", "setting"], ["own half", "full data", "unseen"])
     for outcome in run["outcomes"]:
         chosen = [choice for choice in run["choices"] if choice["by"] == outcome["by"]]
         name = CHOOSER_NAMES[outcome["by"]]

@@ -27,13 +27,14 @@ class Count(NamedTuple):
 
     @property
     def runners_up(self) -> list[int]:
-        """The two best of the curve's other peaks, or failing those, of its other points."""
+        """Two of the curve's other peaks, or failing those, other points. The better is first."""
 
         def merit(count: int) -> tuple[bool, float]:
             near = (v for c, v in self.curve.items() if max(c, count) <= _NEAR * min(c, count) + 1)
             return self.curve[count] >= max(0, *near), self.curve[count]
 
-        return sorted(sorted(self.curve.keys() - {self.chosen}), key=merit, reverse=True)[:2]
+        others = sorted(sorted(self.curve.keys() - {self.chosen}), key=merit, reverse=True)
+        return sorted(others[:2], key=self.curve.__getitem__, reverse=True)
 
 
 def survey_of(job: Job, backend: Backend) -> Survey:

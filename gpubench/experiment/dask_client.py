@@ -28,7 +28,7 @@ CONNECT_SECONDS = 10
 PATIENCE_SECONDS = 30  # with no worker at all; a killed one is usually back sooner
 _GLANCE_SECONDS = 0.5  # between looks for workers that have come or gone, while tasks run
 _MOST_LOST_DEVICES = 2  # for one fit, which is then taken to be the cause
-_CARRY_ON = "Start one, and the same command carries on from any cells that were saved."
+_CARRY_ON = "Start one, and the same command carries on from any settings that were saved."
 _NO_SCHEDULER = f"The Dask scheduler is gone. {_CARRY_ON}"
 
 

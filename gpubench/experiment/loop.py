@@ -261,8 +261,8 @@ class Experiment:
             if known["version"] != method.version:
                 edited.append(name)
                 self._listener.warning(
-                    f"{name} has been edited, so its earlier cells are dropped, and those of this "
-                    "grid are computed again."
+                    f"{name} has been edited, so its earlier results are dropped, and those of "
+                    "this grid are computed again."
                 )
             swept = [*known["swept"] * (name not in edited), *plan.swept.get(name, ())]
             self._methods[name] = {"version": method.version, "swept": sorted(set(swept))}

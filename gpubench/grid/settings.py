@@ -158,7 +158,7 @@ class Settings:
     quality: str = _option(
         "finalists",
         None,
-        "the cells that get trustworthiness, continuity and residual variance",
+        "the settings that get trustworthiness, continuity and residual variance",
         choices=("finalists", "all"),
         commands=("sweep", "study"),
     )

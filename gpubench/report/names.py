@@ -14,7 +14,7 @@ _STAGES = {
     "kmeans": "k-means",
     "score": "scores",
     "fit": "its own fit",
-    "loop": "one fit a cell",
+    "loop": "one fit a setting",
     "floyd-warshall": "Floyd-Warshall",
     "dijkstra": "Dijkstra",
     "bellman-ford": "Bellman-Ford",

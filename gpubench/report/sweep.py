@@ -81,10 +81,11 @@ def across(runs: Mapping[str, SweepResult]) -> Page:
         differs = (
             f"differs by a median of {median(gaps):.1f} points, and by {max(gaps):.1f} at most"
         )
-        lead += f" Over the {counted(len(gaps), 'cell')} that they share, the {score.name} "
+        lead += f" Over the {counted(len(gaps), 'setting')} that they share, the {score.name} "
         lead += f"{'is the same' if max(gaps) < 0.05 else differs}."
 
-    table = [["Cell", *(f"{name}: {what}" for what in (score.axis, "time") for name in runs)]] + [
+    headings = [f"{name}: {what}" for what in (score.axis, "time") for name in runs]
+    table = [["Setting", *headings]] + [
         [named[place]]
         + [fixed(score.of(cell), 1) or cell.status if cell else "" for cell in row]
         + [duration(cell.seconds_unshared) if cell else "" for cell in row]

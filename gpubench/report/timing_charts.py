@@ -115,7 +115,7 @@ def speedup_intervals(speedups: Sequence[Speedup]) -> Chart:
 
 def _interval(row: Speedup, usual_n: int) -> Interval:
     label = work_name(row.method, row.stage) if is_whole(row) else stage_name(row.stage)
-    label = f"{job_name(SWEEP)}, over one fit a cell" if row.stage == LOOP else label
+    label = f"{job_name(SWEEP)}, over one fit a setting" if row.stage == LOOP else label
     label += "" if row.n == usual_n else f" ({spelled_out({'n': row.n})})"
     text = ratio(row.ratio, row.low, row.high)
     low, high = row.low or row.ratio, row.high or row.ratio

@@ -21,9 +21,7 @@ from gpubench.stages.workspace import Workspace
 COMPONENTS = 30
 _ENOUGH_LINKS = 3000  # with far fewer, the highest of many scores is mostly luck
 _MOST_NEIGHBORS = 50
-_LINKED_ROWS = (
-    5000  # with approximate neighbours. In standard order, the first are a random sample.
-)
+_LINKED_ROWS = 5000  # if the search is approximate; in standard order they are a random sample
 _FEW_VALUES = 5  # in a column, as on a scale of ratings
 Links = tuple[np.ndarray, np.ndarray, np.ndarray | None]  # sources, targets and weights
 

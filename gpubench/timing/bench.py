@@ -113,7 +113,7 @@ class _Deadline:
         if spent > self._limit and self._done < self._cells:
             self.projected = spent * self._cells / self._done
             raise SkipError(
-                f"stopped with {self._done} of {self._cells} cells done, at the "
+                f"stopped with {self._done} of {self._cells} settings done, at the "
                 f"{self._limit:g} s that --budget allows"
             )
 

@@ -86,7 +86,7 @@ class Reference:
         for key in cells.keys() & other.keys():
             gaps[key[0]].append(abs(score(cells[key]) - score(other[key])))
         if len(gaps) <= len(self._case.plan.methods):
-            return Agreement(None, note="not checked: a method has no cell in both sweeps")
+            return Agreement(None, note="not checked: a method has no setting in both sweeps")
         errors = [np.median(one) - _CELL_LUCK / np.sqrt(len(one)) for one in gaps.values()]
         return _within(float(np.max(errors, initial=0.0)), LIMITS[SWEEP])
 

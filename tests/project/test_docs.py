@@ -6,9 +6,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from sklearn.datasets import load_wine
+from sklearn.datasets import load_digits, load_wine
 from sklearn.decomposition import PCA
 from sklearn.metrics import adjusted_rand_score
+from sklearn.neighbors import KNeighborsClassifier
 
 import gpubench
 from gpubench.cli.main import main
@@ -41,8 +42,25 @@ def test_the_sweep_and_estimator_examples_run():
     names = {}
     exec(examples("sweep.md")[0], names)
     assert names["result"].pick.accuracy > names["result"].raw.accuracy
-    exec(examples("methods.md")[0], names)
+    exec(examples("estimators.md")[0], names)
     assert names["model"].score(names["X"][1000:], names["y"][1000:]) > 0.85
+
+
+def test_the_umap_example_runs():
+    names = {}
+    exec(examples("umap.md")[0], names)
+    y = load_digits().target
+    vote = KNeighborsClassifier().fit(names["model"].embedding_, y[:1500])
+    assert vote.score(names["placed"], y[1500:]) > 0.85
+
+
+def test_the_model_examples_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    X, y = blobs(90, 5, 3)
+    result = gpubench.sweep(X[:60], clusters=3, method="pca", d=2, out="results")
+    names = {"gpubench": gpubench, "result": result, "X": X[:60], "X_new": X[60:]}
+    exec(examples("model.md")[0], names)
+    assert adjusted_rand_score(y, names["model"].predict(X)) == 1
 
 
 def test_the_study_example_runs():

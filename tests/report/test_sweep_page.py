@@ -60,8 +60,8 @@ def test_the_answer_comes_first(page):
     ]
     assert answer.texts("code") == ["gpubench.sweep(X, k=5)"]
     assert answer.texts(css="warning") == [
-        "1 Isomap cell failed: the solver <b>gave up",
-        "1 LLE cell skipped: too large",
+        "1 Isomap setting failed: the solver <b>gave up",
+        "1 LLE setting skipped: too large",
         "The quality step failed: MemoryError",
     ]
 

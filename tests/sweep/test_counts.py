@@ -105,6 +105,7 @@ def test_commands_that_need_one_count_say_so(command, counts, capsys):
 def test_runners_up_are_other_peaks_before_they_are_shoulders():
     count = Count({2: 0.1, 3: 0.4, 4: 0.2, 8: 0.7, 9: 0.8, 10: 0.75, 14: 0.3, 20: 0.35}, 0)
     assert (count.chosen, count.runners_up) == (9, [3, 20])
+    assert Count({2: 0.3, 4: 0.1, 6: 0.8, 7: 0.5}, 0).runners_up == [7, 2]
     assert Count({5: 0.3, 6: 0.3, 7: 0.1}, 0).chosen == 5
 
 
@@ -118,4 +119,4 @@ def test_the_terminal_and_the_report_give_every_finding(capsys):
         assert result.run[key]["sentence"] in printed
         assert result.run[key]["sentence"] in page
     assert f"k \\ d 1 8 {100 * result.pick.graph_score:.1f}*" in printed
-    assert "1 cell · 2 clusters" in page
+    assert "1 setting · 2 clusters" in page

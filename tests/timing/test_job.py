@@ -98,6 +98,6 @@ def test_a_sweep_that_overruns_is_stopped_and_not_tried_at_a_larger_n(monkeypatc
     monkeypatch.setattr(baselines, "_scores", slow)
     job = small_job(["sklearn"], [40, 80], clock=clock, method="pca", k=None, d=[2, 3, 4])
     rows = by_key(job.run())
-    assert "stopped with 2 of 4 cells" in rows["sklearn", "sweep", "total", 40].note
+    assert "stopped with 2 of 4 settings" in rows["sklearn", "sweep", "total", 40].note
     assert "would take" in rows["sklearn", "sweep", "loop", 40].note
     assert "would take" in rows["sklearn", "sweep", "total", 80].note

@@ -26,7 +26,7 @@ def about_cells(result: SplitsResult) -> tuple[list[str], list[str]]:
     )
     lines: dict[str, list[str]] = {"failed": [], "skipped": []}
     for (status, method, note), count in counts.most_common():
-        lines[status].append(f"{counted(count, f'{method} cell')} {status}: {note}")
+        lines[status].append(f"{counted(count, f'{method} setting')} {status}: {note}")
     lines["failed"] += dict.fromkeys(
         f"Half {choice['split']}'s choice failed on its unseen rows: {choice['error']}"
         for choice in result.run["choices"]

@@ -136,5 +136,5 @@ def _sweep(case: Case, stage: str, on_cells: OnCells) -> Answer:
     for cell, clusters in cells:
         if clusters is None:  # the time of part of a sweep compares with nothing
             raise SkipError(f"scikit-learn refuses {cell}: {cell.note}")
-    algorithm = "one fit a cell" if stage == LOOP else "one fit per k or gamma, sliced"
+    algorithm = "one fit a setting" if stage == LOOP else "one fit per k or gamma, sliced"
     return Answer({cell.key: clusters for cell, clusters in cells}, algorithm)
