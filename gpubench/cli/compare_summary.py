@@ -8,7 +8,15 @@ from rich.text import Text
 
 from gpubench.cli.text import plain
 from gpubench.timing.job import CompareJob
-from gpubench.timing.results import GEODESICS, LOOP, TOTAL, Comparison, Crossover, Speedup, Timing
+from gpubench.timing.results import (
+    GEODESICS,
+    TOTAL,
+    Comparison,
+    Crossover,
+    Speedup,
+    Timing,
+    is_whole,
+)
 
 _LEGEND = (
     "Times are medians; ± is half the gap between the quartiles, and ~ marks fewer than 5 runs. "
@@ -42,7 +50,7 @@ def print_summary(result: Comparison, console: Console) -> None:
     timed = sorted({row.n for row in rows if row.status == "ok"})
     for n in timed:
         # Every stage at every n would bury the answer; timings.csv and the report have them.
-        shown = [row for row in rows if row.n == n and (n == timed[-1] or _is_line(row))]
+        shown = [row for row in rows if row.n == n and (n == timed[-1] or is_whole(row))]
         console.print()
         console.print(_table(shown, engines, result.speedups))
     if timed:
@@ -51,10 +59,6 @@ def print_summary(result: Comparison, console: Console) -> None:
     for crossover in result.crossovers:
         if crossover.stage == TOTAL or crossover.method == GEODESICS:
             console.print(_crossover(crossover))
-
-
-def _is_line(row: Timing) -> bool:
-    return row.stage in (TOTAL, LOOP) or row.method == GEODESICS
 
 
 def _title(method: str, stage: str) -> str:
@@ -77,7 +81,7 @@ def _table(rows: list[Timing], engines: list[str], speedups: list[Speedup]) -> T
     for heading in (*engines, *(f"{subject} vs {name}" for name in baselines)):
         table.add_column(heading, justify="right", overflow="fold")
     for (method, stage), by_engine in lines.items():
-        whole = _is_line(next(iter(by_engine.values())))
+        whole = is_whole(next(iter(by_engine.values())))
         table.add_row(
             _title(method, stage) if whole else f"  {stage}",
             *(_time(by_engine.get(name)) for name in engines),
@@ -125,7 +129,7 @@ def _crossover(one: Crossover) -> str:
 
 def _print_notes(rows: list[Timing], console: Console) -> None:
     """Every fault, and the first reason for each line that was skipped or not checked."""
-    lines = [row for row in rows if _is_line(row)]
+    lines = [row for row in rows if is_whole(row)]
     lacking = sorted({(row.n, row.note) for row in lines if row.note.startswith("the data has")})
     for n, note in lacking:
         console.print(f"n = {n:,} is skipped: {note}.")

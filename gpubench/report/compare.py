@@ -11,7 +11,6 @@ from gpubench.report.palette import category
 from gpubench.report.timing_charts import (
     at_largest_n,
     in_order,
-    is_whole,
     speedup_intervals,
     stage_bars,
     time_lines,
@@ -25,6 +24,7 @@ from gpubench.timing.results import (
     Comparison,
     Speedup,
     Timing,
+    is_whole,
     load,
 )
 

@@ -25,15 +25,10 @@ from gpubench.timing.results import (
     LOOP,
     SWEEP,
     TOTAL,
-    Crossover,
     Speedup,
     Timing,
+    is_whole,
 )
-
-
-def is_whole(row: Timing | Speedup | Crossover) -> bool:
-    """Whether the row is a job from start to end, and not a stage within one."""
-    return row.stage in (TOTAL, LOOP) or row.method == GEODESICS
 
 
 def in_order(rows: Iterable[Timing | Speedup]) -> list[str]:

@@ -103,6 +103,11 @@ def load(path: Path | str) -> Comparison:
     return result
 
 
+def is_whole(row: Timing | Speedup | Crossover) -> bool:
+    """Whether the row is a job from start to end, and not a stage within one."""
+    return row.stage in (TOTAL, LOOP) or row.method == GEODESICS
+
+
 def to_csv(timings: Sequence[Timing]) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
