@@ -95,6 +95,20 @@ def _check_matrix(X: np.ndarray) -> None:
                 f"column {column} (counting from 0), and {X[column, row]:g} at row {column}, "
                 f"column {row}. Fill in both triangles alike, for example with (D + D.T) / 2."
             )
+    _refuse_graph(X, typical)
+
+
+def _refuse_graph(X: np.ndarray, typical: float) -> None:
+    """Distances may be mostly 0 too, but then the rows at 0 from one row are near each other."""
+    counts = np.count_nonzero(X, axis=1)
+    if 2 * counts.sum() >= X.size - len(X):
+        return
+    same = X[counts.argmin()] == 0
+    if X.max(where=np.outer(same, same), initial=0) >= typical > 0:
+        raise InputError(
+            "The precomputed matrix is mostly zeros, as a graph of neighbours is, but here 0 means "
+            "that two rows are the same. Give the distance between every pair of rows."
+        )
 
 
 def _typical(distances: np.ndarray) -> float:

@@ -167,6 +167,15 @@ def test_data_that_the_metric_cannot_measure_is_refused(X, metric, message):
         check(X, metric)
 
 
+def test_a_graph_is_no_distance_but_many_equal_rows_are():
+    rows = normal(50, 3)
+    distances = cdist(rows, rows)
+    with pytest.raises(InputError, match="mostly zeros"):
+        check(distances * (distances < 1), "precomputed")
+    rows[5:] = 0
+    check(cdist(rows, rows), "precomputed")
+
+
 def test_rounding_in_a_matrix_is_accepted_and_removed():
     clean = spoiled(0, 0, 0)
     noisy = clean + 1e-5 * normal(300, 300)
