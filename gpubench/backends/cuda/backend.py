@@ -10,7 +10,15 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from gpubench.backends.base import Array, Block, Graph, KMeansRuns, Operator
-from gpubench.backends.cuda import geodesics, kmeans, layout, linalg, neighbors, sparse
+from gpubench.backends.cuda import (
+    geodesics,
+    kernel_cache,
+    kmeans,
+    layout,
+    linalg,
+    neighbors,
+    sparse,
+)
 from gpubench.backends.cuda.launcher import Launcher
 from gpubench.backends.cuda.tuning import DEFAULT_TUNING, Tuning
 from gpubench.backends.forces import Epoch, Forces
@@ -34,6 +42,7 @@ class CudaBackend:
     subspace_floor = 1000  # under this n, the dense solver is done before a few steps are launched
 
     def __init__(self, tuning: Tuning = DEFAULT_TUNING) -> None:
+        kernel_cache.ensure_writable()
         import cupy
         import cupyx
 
