@@ -41,7 +41,8 @@ def stability(experiment: Experiment, pick: Cell) -> dict[str, Any]:
     test = "When random halves of the rows are clustered again in the same coordinates"
     if not unstable:
         least = int(100 * figures[used].min())
-        sentence = f"Every cluster is stable. {test}, each overlaps its match by {least}% or more."
+        overlap = "fully" if least == 100 else f"by {least}% or more"
+        sentence = f"Every cluster is stable. {test}, each overlaps its match {overlap}."
     else:
         several = len(unstable) > 1
         sentence = (

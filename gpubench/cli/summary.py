@@ -27,7 +27,9 @@ def print_summary(result: SweepResult, console: Console) -> None:
     for cells in by_method(result.grid).values():
         _print_grid(cells, score, getattr(result.raw, score), console)
     console.print()
-    _print_notes(result.cells, console)
+    # At another number of clusters, only a failure needs saying.
+    count = result.raw.clusters
+    _print_notes([c for c in result.cells if c.clusters == count or c.status == "failed"], console)
     _print_times(result, console)
 
 

@@ -31,7 +31,7 @@ class Count(NamedTuple):
 
         def merit(count: int) -> tuple[bool, float]:
             near = (v for c, v in self.curve.items() if max(c, count) <= _NEAR * min(c, count) + 1)
-            return self.curve[count] >= max(0, *near), self.curve[count]
+            return 0 < self.curve[count] == max(near), self.curve[count]
 
         others = sorted(sorted(self.curve.keys() - {self.chosen}), key=merit, reverse=True)
         return sorted(others[:2], key=self.curve.__getitem__, reverse=True)

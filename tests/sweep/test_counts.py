@@ -107,6 +107,18 @@ def test_runners_up_are_other_peaks_before_they_are_shoulders():
     assert (count.chosen, count.runners_up) == (9, [3, 20])
     assert Count({2: 0.3, 4: 0.1, 6: 0.8, 7: 0.5}, 0).runners_up == [7, 2]
     assert Count({5: 0.3, 6: 0.3, 7: 0.1}, 0).chosen == 5
+    assert Count({2: 0.4, 3: 0.7, 4: 0.3, 14: 0.0, 17: 0.0}, 0).runners_up == [2, 4]
+
+
+def test_the_notes_are_those_of_the_chosen_count(capsys):
+    np.savez("data.npz", X=blobs(60, 4, 2, apart=30)[0])
+    grid = ["--method", "spectral", "--k", "5", "--d", "1", "--clusters", "2,5"]
+    assert main(["sweep", "data.npz", *grid, "--backend", "cpu", "--out", "run"]) == 0
+    assert "of the 5 asked for" in Path("run/cells.csv").read_text("utf-8")
+    printed = " ".join(capsys.readouterr().out.split())
+    assert "into 2 clusters" in printed
+    assert "asked for" not in printed
+    assert "each overlaps its match fully." in printed
 
 
 def test_the_terminal_and_the_report_give_every_finding(capsys):
