@@ -13,6 +13,7 @@ from gpubench.data.matching import read_again
 from gpubench.data.reduction import Reduction
 from gpubench.data.scaling import Scaling
 from gpubench.data.schema import Schema
+from gpubench.data.sources import is_path
 from gpubench.errors import InputError
 from gpubench.grid import order
 from gpubench.grid.cells import RAW, Cell
@@ -21,6 +22,8 @@ from gpubench.methods import METHOD_NAMES, get_method
 from gpubench.methods.base import Embedding, Method, Parameters
 from gpubench.stages.tuner import tuned_backend
 from gpubench.stages.workspace import Workspace
+
+_GIVE_THE_PATH = " Or give the file's path: pandas.read_csv, for one, may change the last digits."
 
 
 def embed_alone(
@@ -70,6 +73,8 @@ class Rebuilt:
     @classmethod
     def of(cls, run: dict[str, Any], labels: np.ndarray | None, X: Any) -> "Rebuilt":
         metric, scale = _metric(run), run["settings"]["scale"]
+        of_a_file = (run.get("input") or {}).get("path")
+        hint = _GIVE_THE_PATH if of_a_file and not (is_path(X) or isinstance(X, Dataset)) else ""
         if not isinstance(X, Dataset):
             X = (
                 read_again(X, Schema(**run["input"]["schema"]))
@@ -82,6 +87,7 @@ class Rebuilt:
                 f"{'X' if X.source == 'array' else X.source} is not the data that was swept: their "
                 f"fingerprints differ. Give the {run['n']:,} rows and {run['p']:,} features of "
                 f"{run['data']['source']}, with the values and in the order that they had then."
+                + hint
             )
         scaling = fit_scaling(X.X, scale, pca)
         scaled = replace(X, X=scaling(X.X))

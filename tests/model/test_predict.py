@@ -170,3 +170,10 @@ def test_results_go_back_into_an_anndata_by_name(project):
     assert np.isnan(adata[NEW.id.to_numpy()].obsm["X_gpubench"]).all()
     with pytest.raises(gpubench.InputError, match="None of the obs_names"):
         result.annotate(cells()[1::2].copy())
+
+
+def test_a_table_that_differs_in_its_last_digits_is_told_to_come_as_a_path(project):
+    result = gpubench.load(project / "run")
+    with pytest.raises(gpubench.InputError, match="give the file's path"):
+        result.model(np.nextafter(VALUES[::2], np.inf))
+    np.testing.assert_array_equal(result.model(project / "old.csv").labels_, result.clusters)
