@@ -41,12 +41,12 @@ BASELINE = """
 import pickle, sys
 from pathlib import Path
 from gpubench.data.load import load
-from gpubench.grid.plan import make_plan
+from gpubench.grid.job import prepare
 from gpubench.grid.settings import Settings
 from gpubench.timing import baselines
 kind, method, out, *data = sys.argv[1:]
 dataset = load(Path(data[0]) if data else None)
-cells = getattr(baselines, kind)(dataset, make_plan(Settings(method=method), dataset))
+cells = getattr(baselines, kind)(dataset, prepare(dataset, Settings(method=method)).plan)
 Path(out).write_bytes(pickle.dumps({cell.key: cell.accuracy for cell, _ in cells}))
 """
 

@@ -12,7 +12,6 @@ from gpubench.cli.answer import say
 from gpubench.cli.progress import announce_backend, showing_progress
 from gpubench.cli.text import plain
 from gpubench.data.phrases import counted
-from gpubench.experiment.dask_client import DaskExecutor, connected
 from gpubench.experiment.folder import Folder, claim_folder, default_folder
 from gpubench.experiment.local import Executor
 from gpubench.experiment.loop import Experiment, identity, needed_bytes
@@ -29,6 +28,8 @@ def executing(args: argparse.Namespace, console: Console) -> Iterator[Executor]:
     if args.scheduler is None:
         yield Executor(announce_backend(args.backend, console))
         return
+    from gpubench.experiment.dask_client import DaskExecutor, connected
+
     with connected(args.scheduler) as client:
         executor = DaskExecutor(client, args.backend)
         console.print(plain(f"Back end: dask; {executor.place()['backend_reason']}."))

@@ -5,7 +5,6 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from gpubench.errors import NotKeptError
 from gpubench.experiment.results import SweepResult
@@ -17,7 +16,7 @@ from gpubench.report.grid_charts import hint
 from gpubench.report.names import Score, cell_id, cell_name
 from gpubench.report.palette import DISTINCT, FAINT, WARM, Key, category, step
 from gpubench.report.trouble_spots import mixed_pairs
-from gpubench.scores.agreement import contingency
+from gpubench.scores.agreement import contingency, matching
 
 _LEVELS = 2**16 - 1  # of a coordinate
 
@@ -89,10 +88,7 @@ def _clusters(result: SweepResult, cell: Cell) -> dict[str, Any]:
     if result.labels is None:
         return entry
     counts = contingency(result.labels, clusters)
-    classes, matched = linear_sum_assignment(counts, maximize=True)
-    stands_for = np.full(counts.shape[1], -1)
-    stands_for[matched] = classes
-    return entry | {"classes": stands_for.tolist(), "pairs": mixed_pairs(counts)}
+    return entry | {"classes": matching(counts.T).tolist(), "pairs": mixed_pairs(counts)}
 
 
 def _embedding(result: SweepResult, cell: Cell, stored: dict[str, Any]) -> dict[str, str]:

@@ -40,28 +40,25 @@ def measure_quality(
     totals: dict[int, np.ndarray] = {}
 
     def measure(block: slice) -> None:
-        rows, found = backend.to_device(queries[block]), np.zeros((len(subjects), 7))
+        rows, sums = backend.to_device(queries[block]), []
         before = _View(backend, space.distances_from(backend, rows), rows, k if ranked else 0)
-        for sums, (embedding, geodesics) in zip(found, subjects, strict=True):
+        for embedding, geodesics in subjects:
             apart = backend.xp.sqrt(backend.squared_distances(embedding[rows], embedding))
             after = _View(backend, apart, rows, k if ranked else 0)
-            if ranked:
-                sums[:2] = (
-                    before.ranks_beyond_k(after.nearest),
-                    after.ranks_beyond_k(before.nearest),
-                )
             kept = before.distances if geodesics is None else geodesics[block].astype("float64")
             x, y = kept.ravel(), after.distances.ravel()  # a row's zero to itself adds nothing
-            sums[2:] = [float(total) for total in (x.sum(), y.sum(), x @ x, y @ y, x @ y)]
-        totals[block.start] = found
+            sums += x.sum(), y.sum(), x @ x, y @ y, x @ y
+            if ranked:
+                sums += before.ranks_beyond_k(after.nearest), after.ranks_beyond_k(before.nearest)
+        totals[block.start] = np.reshape(backend.fetch(*sums), (len(subjects), -1))
 
     backend.run_blocks(measure, row_blocks(backend, len(queries), 64 * n, 8))
     worst = len(queries) * k * (2 * n - 3 * k - 1) / 2
     return [
         Quality(
-            float(1 - sums[0] / worst) if ranked else None,
-            float(1 - sums[1] / worst) if ranked else None,
-            _unexplained(*sums[2:] / (len(queries) * (n - 1))),
+            float(1 - sums[5] / worst) if ranked else None,
+            float(1 - sums[6] / worst) if ranked else None,
+            _unexplained(*sums[:5] / (len(queries) * (n - 1))),
         )
         for sums in np.sum([totals[start] for start in sorted(totals)], axis=0)
     ]
@@ -78,7 +75,7 @@ class _View:
             self.nearest = backend.select_smallest(distances, k)
             self._others, self._ascending = distances, xp.sort(distances, axis=1)
 
-    def ranks_beyond_k(self, listed: Array) -> float:
+    def ranks_beyond_k(self, listed: Array) -> Array:
         """Sum how far the (rows, k) listed points rank beyond k. Ties share their best rank."""
         xp, (_, k), n = self._xp, listed.shape, self._others.shape[1]
         targets = xp.take_along_axis(self._others, listed, axis=1)
@@ -88,7 +85,7 @@ class _View:
             probes = xp.minimum(closer + (1 << bit), n)
             below = xp.take_along_axis(self._ascending, probes - 1, axis=1) < targets
             closer = xp.where(below, probes, closer)
-        return float(xp.maximum(closer + 1 - k, 0).sum())
+        return xp.maximum(closer + 1 - k, 0).sum()
 
 
 def _unexplained(x: float, y: float, xx: float, yy: float, xy: float) -> float | None:

@@ -9,6 +9,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import gpubench
 from gpubench.backends.cpu.backend import CpuBackend
 from gpubench.estimators.umap import UMAP
+from gpubench.grid.order import row_ranks, standard_order
 from tests.conftest import emulated_device
 from tests.references import normal, tumours
 
@@ -30,8 +31,9 @@ def test_scikit_learns_own_checks(estimator, check):
 
 
 def test_it_gives_the_embedding_of_a_sweep():
-    swept = gpubench.sweep(X, method="umap", k=15, d=2, clusters=2, seed=3, backend="cpu")
-    found = UMAP(min_dist=0, random_state=3, backend="cpu").fit_transform(X)
+    rows = X[standard_order(row_ranks(X, "euclidean"))]
+    swept = gpubench.sweep(rows, method="umap", k=15, d=2, clusters=2, seed=3, backend="cpu")
+    found = UMAP(min_dist=0, random_state=3, backend="cpu").fit_transform(rows)
     assert np.array_equal(found, swept.embedding_of(swept.cells[1]))
 
 

@@ -27,7 +27,7 @@ def _outcome(choices: list[dict[str, Any]]) -> dict[str, Any]:
     tests, word = [tallies[place] for place in _TESTS], None
     if all(test["tested"] for test in tests):
         always = all(test["wins"] == test["tested"] for test in tests)
-        sometimes = any(test["wins"] and test["gain"] > 0 for test in tests)
+        sometimes = any(2 * test["wins"] >= test["tested"] and test["gain"] > 0 for test in tests)
         word = YES if always else PARTLY if sometimes else NO
     always_raw = all(choice["method"] == RAW for choice in choices)
     return {"carries_over": word, "always_raw": always_raw, **tallies}

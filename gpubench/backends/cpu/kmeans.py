@@ -1,4 +1,4 @@
-"""k-means with a point in each vector lane and a run on each core: the twin of kmeans.cu."""
+"""k-means with a point in each vector lane and a run on each core: the twin of kmeans_*.cu."""
 
 from typing import Any
 
