@@ -40,7 +40,7 @@ def measure_quality(
     totals: dict[int, np.ndarray] = {}
 
     def measure(block: slice) -> None:
-        rows, sums = backend.to_device(queries[block]), []
+        rows, sums = backend.to_device(queries[block]), list[Array]()
         before = _View(backend, space.distances_from(backend, rows), rows, k if ranked else 0)
         for embedding, geodesics in subjects:
             apart = backend.xp.sqrt(backend.squared_distances(embedding[rows], embedding))
