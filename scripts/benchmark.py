@@ -3,7 +3,7 @@
 python scripts/benchmark.py sweep corel2074.npz --loop
 python scripts/benchmark.py fit mnist5k.npz --method isomap --d 10
 python scripts/benchmark.py scale
-python scripts/benchmark.py start
+python scripts/benchmark.py start corel2074.npz
 """
 
 import argparse
@@ -35,6 +35,7 @@ from gpubench.grid.typed import whole_numbers
 from gpubench.timing.sampling import Policy, measure
 
 GPUBENCH = [sys.executable, "-m", "gpubench"]
+IMPORTS = "import numba, scipy.sparse.csgraph, scipy.optimize, rich.console"
 # A program of its own, so that it pays for the same steps as our command and for no import of ours
 # that it does not need.
 BASELINE = """
@@ -174,6 +175,11 @@ def start(args: argparse.Namespace, scratch: Path) -> None:
     for words in ["--help"], ["sweep", "--help"]:
         seconds = median(run([*GPUBENCH, *words]).seconds for _ in range(5))
         print(f"gpubench {' '.join(words)}: {seconds:.2f} s")
+    data, imports = [args.data] if args.data else [], [sys.executable, "-c", IMPORTS]
+    one_cell = sweep_command(scratch, *data, "--method", "isomap", "--k", 10, "--d", 10)
+    pairs = [(run(one_cell).seconds, run(imports).seconds) for _ in range(8)][1:]
+    ours, theirs = map(median, zip(*pairs, strict=True))
+    print(f"One cell: {ours:.2f} s, which is {ours / theirs:.2f} times `{IMPORTS}`")
     first, second = (
         run(sweep_command(scratch), NUMBA_CACHE_DIR=str(scratch / "numba")).seconds for _ in "12"
     )
@@ -206,7 +212,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     add("--k", default="10")
     add("--landmarks", type=int, default=1000)
     add("--most-exact", type=int, default=20_000, help="the most rows for exact Isomap")
-    command("start", start)
+    command("start", start)("data", nargs="?", type=Path, help="for one cell (default: digits)")
 
     args = parser.parse_args(argv)
     print(machine(CpuBackend()), versions(), "", sep="\n")

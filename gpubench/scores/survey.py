@@ -7,7 +7,7 @@ the evidence.
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache, cached_property, partial
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from scipy.sparse import csr_array, diags_array
@@ -24,6 +24,7 @@ from gpubench.stages.graph import neighbor_matrix
 from gpubench.stages.kmeans import Problem, cluster
 from gpubench.stages.laplacian import laplacian_eigenpairs
 from gpubench.stages.neighbors import Neighbors
+from gpubench.stages.principal_coordinates import PrincipalCoordinates
 from gpubench.stages.workspace import Workspace
 
 COUNTS = (2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 14, 17, 20, 24, 29, 35, 42, 50)
@@ -111,10 +112,15 @@ class Survey:
         self.rows, self._groups = len(kept), len(np.unique(groups))
         self._most = max(2, self.rows // 8, int(np.sqrt(self.rows)))
         self._real: Side | None = None  # unless there are too few rows to tell anything
+        self._straight: Workspace | None = None
+        self._named, self._seed = named, seed
         if self._groups < _FEWEST_ROWS or (kinship.equal == 0).all():
             return
         if metric == "precomputed":  # only coordinates can be shuffled, so both sides use those
-            X, metric = backend.to_host(work.flat.values), "euclidean"
+            flat = cast(PrincipalCoordinates, work.flat)
+            X, metric = backend.to_host(flat.values), "euclidean"
+            if flat.place.straight < X.shape[1]:
+                self._straight = Workspace(backend, X[:, : flat.place.straight].copy(), dtype)
         if len(kept) < work.n or X is not work.X:
             work = Workspace(backend, X[kept], dtype, metric=metric)
         self._real = Side(work, groups, seed)
@@ -145,6 +151,8 @@ class Survey:
 
         The shortfall from 1 varies as a count of cut links does, so its root is compared.
         """
+        if self._straight:  # distances that are not Euclidean bend even noise into a curved sheet
+            return Survey(self._straight, self._named, self._seed).structure()
         if not self._real:
             return Structure(0.0, 0.0, 1.0, 2)
         margin, found = _LEAST_LEAD + _SCATTER / np.sqrt(self._groups), {}

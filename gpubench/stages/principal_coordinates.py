@@ -22,6 +22,7 @@ class Placement:
     landmarks: Array  # (m,) row numbers
     mean_squares: Array  # (m,) of each landmark's distances to the landmarks
     axes: Array  # (m, width)
+    straight: int  # how many axes stand out from those that curvature alone would give
 
     def __call__(self, distances: Array) -> Array:
         entries = distances * distances - self.mean_squares
@@ -64,8 +65,9 @@ def _placement(backend: Backend, space: Space, rows: np.ndarray) -> Placement:
     # Rounding in a Euclidean matrix gives false eigenvalues of both signs and of like size. Far
     # larger negative ones mean that it is not Euclidean, and then only negligible axes are dropped.
     noise = min(4 * abs(values[-1]), _NEGLIGIBLE * values[0])
+    straight = int((values > -1.5 * values[-1]).sum())
     values = values[values > max(noise, resolution(count, "float64") * values[0])]
     vectors = with_standard_signs(backend, vectors[::-1][: len(values)])
     check_residuals(backend, centred.apply(vectors), values, vectors, 1e-9 * values[0])
     axes = vectors.T * backend.to_device(-0.5 / np.sqrt(values))
-    return Placement(landmarks, squared.mean(axis=0), axes)
+    return Placement(landmarks, squared.mean(axis=0), axes, max(straight, 2))

@@ -97,3 +97,10 @@ def test_filled_values_keep_their_variance_and_thin_out_from_the_middle(n, seed)
     assert filled.std() == pytest.approx(values.std())
     assert (widening[: n // 2 - 1] < 1e-9).all()
     assert (widening[n // 2 :] > -1e-9).all()
+
+
+@pytest.mark.parametrize("apart", [0, 8])
+def test_the_curvature_of_manhattan_distances_is_no_structure(apart):
+    rows = np.random.default_rng(0).random((300, 2)) + apart * np.eye(3, 2).repeat(100, axis=0)
+    found = survey(cdist(rows, rows, "cityblock"), "precomputed")
+    assert found.structure().clear == bool(apart)
