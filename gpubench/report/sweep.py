@@ -84,8 +84,8 @@ def across(runs: Mapping[str, SweepResult]) -> Page:
         lead += f" Over the {counted(len(gaps), 'setting')} that they share, the {score.name} "
         lead += f"{'is the same' if max(gaps) < 0.05 else differs}."
 
-    headings = [f"{name}: {what}" for what in (score.axis, "time") for name in runs]
-    table = [["Setting", *headings]] + [
+    columns = [f"{name}: {what}" for what in (score.axis, "time") for name in runs]
+    table = [["Setting", *columns]] + [
         [named[place]]
         + [fixed(score.of(cell), 1) or cell.status if cell else "" for cell in row]
         + [duration(cell.seconds_unshared) if cell else "" for cell in row]
