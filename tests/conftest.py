@@ -1,5 +1,6 @@
 """Back ends for the tests: the CPU, the CUDA code on the emulator, and any real GPU."""
 
+import os
 from contextlib import contextmanager
 from functools import cache
 
@@ -25,6 +26,12 @@ CUDA = [
     pytest.param("emulated", marks=pytest.mark.emulated),
     pytest.param("gpu", marks=pytest.mark.gpu),
 ]
+
+
+def pytest_configure(config):
+    """Parallel workers fill the cores already, and idle BLAS threads would spin on them."""
+    if config.getoption("numprocesses", None):
+        os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 
 @cache
