@@ -4,11 +4,8 @@ import inspect
 import warnings
 from dataclasses import fields
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from gpubench.analysis.study.request import make_request
-from gpubench.analysis.study.results import StudyResult
-from gpubench.analysis.study.run import Study, claim_study
 from gpubench.analysis.sweep import run_sweep
 from gpubench.data.dataset import from_arrays
 from gpubench.data.options import DataOptions
@@ -22,6 +19,9 @@ from gpubench.grid.job import prepare
 from gpubench.grid.settings import Settings
 from gpubench.report.pages import add_report
 from gpubench.stages.tuner import tuned_backend
+
+if TYPE_CHECKING:
+    from gpubench.analysis.study.results import StudyResult
 
 
 def sweep(
@@ -95,7 +95,7 @@ def study(
     fresh: bool = False,
     client: Any = None,
     **options: Any,
-) -> StudyResult:
+) -> "StudyResult":
     """Rank the methods, and raw k-means, over many labelled data sets and seeds.
 
     Parameters
@@ -110,6 +110,10 @@ def study(
     The other keywords are those of `sweep`. A set that cannot be used is left out with a warning,
     and `result.run["left_out"]` says why.
     """
+    # Here, since these load scipy.stats, which a sweep does not need.
+    from gpubench.analysis.study.request import make_request
+    from gpubench.analysis.study.run import Study, claim_study
+
     request, executor = make_request(data, options), _executor(backend, client)
     if out is None:
         return Study(request, executor, None, Listener()).run()

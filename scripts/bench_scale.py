@@ -26,7 +26,7 @@ from gpubench.data.load import load
 from gpubench.experiment.provenance import machine, versions
 from gpubench.stages import inverted_file
 from gpubench.timing.sampling import Policy, measure
-from scripts.benchmark import Usage, print_heading, print_row, run, sweep_command
+from scripts.benchmark import Usage, add_command, print_heading, print_row, run, sweep_command
 
 K = 15
 GRIDS: dict[str, list[object]] = {
@@ -175,12 +175,7 @@ def accuracy(args: argparse.Namespace, scratch: Path) -> None:
 
 def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    commands = parser.add_subparsers(required=True)
-
-    def command(name: str, action: Any) -> Any:
-        made = commands.add_parser(name, help=action.__doc__)
-        made.set_defaults(action=action)
-        return made.add_argument
+    command = partial(add_command, parser.add_subparsers(required=True))
 
     command("faiss", against_faiss)("--n", type=int, default=200_000)
     add = command("million", million)

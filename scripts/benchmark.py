@@ -186,14 +186,16 @@ def start(args: argparse.Namespace, scratch: Path) -> None:
     print(f"The default sweep: {first:.1f} s with nothing compiled, then {second:.1f} s")
 
 
+def add_command(commands: Any, name: str, action: Any) -> Any:
+    """Return the new command's `add_argument`."""
+    made = commands.add_parser(name, help=action.__doc__)
+    made.set_defaults(action=action)
+    return made.add_argument
+
+
 def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    commands = parser.add_subparsers(required=True)
-
-    def command(name: str, action: Any) -> Any:
-        made = commands.add_parser(name, help=action.__doc__)
-        made.set_defaults(action=action)
-        return made.add_argument
+    command = partial(add_command, parser.add_subparsers(required=True))
 
     add = command("sweep", sweeps)
     add("data", nargs="?", type=Path, help="a labelled file (default: digits)")

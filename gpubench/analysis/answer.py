@@ -34,7 +34,7 @@ class Answer:
     def headline(self) -> str:
         if not (pick := self.result.pick):
             return "No setting could be computed, so there are no clusters."
-        rows, on = self.result.run["n"], "the raw data" if pick.method == RAW else self.name(pick)
+        rows, on = self.result.run["n"], self._named(pick)
         return (
             f"The pick divides the {rows:,} rows into {counted(len(self.clusters), 'cluster')}. "
             f"It is k-means on {on}, and was chosen without labels."
@@ -99,10 +99,7 @@ class Answer:
         ]
         if not (pick and best and judged) or len({pick.key, best.key, judged[0].key}) == 1:
             return ""
-
-        def named(cell: Cell) -> str:
-            return "the raw data" if cell.method == RAW else self.name(cell)
-
+        named = self._named
         return (
             f"The verdict, the pick and the best setting are chosen in different ways. The "
             f"verdict's ({named(judged[0])}) is the embedding that did best on half of the labels "
@@ -119,6 +116,9 @@ class Answer:
         places = 1 - int(np.floor(np.log10(abs(own - other) or 1)))
         form = f"z,.{max(places, 0)}f" if -12 < places < 9 else ".3g"
         return f"{own:{form}} against {other:{form}}"
+
+    def _named(self, cell: Cell) -> str:
+        return "the raw data" if cell.method == RAW else self.name(cell)
 
     def _sentences(self, *keys: str) -> list[str]:
         return [entry["sentence"] for key in keys if (entry := self.result.run.get(key))]

@@ -19,7 +19,7 @@ _LEAST_DIFFERENCE = 0.2  # in standard deviations; Cohen calls that small
 def profiles(experiment: Experiment, pick: Cell) -> list[dict[str, Any]]:
     """Return an entry of run.json for each cluster that has rows."""
     job = experiment.jobs[0]
-    data, settings = job.unscaled or job.dataset, job.plan.settings
+    data, settings = job.as_read, job.plan.settings
     numbers, clusters = np.unique(experiment.clusters_of(pick)[job.places], return_inverse=True)
     central = most_central(experiment.embedding_of(pick)[job.places], clusters)
     # Columns keep the user's units, but a scaling of the rows changes which of them differ.

@@ -21,7 +21,7 @@ _NOT_COUNTS = (1, 255)  # the largest value of yes/no data, and of pixels
 
 def has_unscaled_counts(job: Job) -> bool:
     """Whether no --scale was given, for what is plainly counts with very unequal row totals."""
-    settings, X = job.plan.settings, (job.unscaled or job.dataset).X
+    settings, X = job.plan.settings, job.as_read.X
     if settings.scale or settings.metric == "precomputed" or X.shape[1] < _FEWEST_COLUMNS:
         return False
     values = stored(X)
@@ -34,7 +34,7 @@ def has_unscaled_counts(job: Job) -> bool:
 def try_log_scaling(experiment: Experiment, pick: Cell, raw: Cell) -> dict[str, Any]:
     """Run raw k-means as --scale log would, and return an entry of run.json."""
     job, backend = experiment.jobs[0], experiment.executor.backend
-    data, count = job.unscaled or job.dataset, job.plan.clusters
+    data, count = job.as_read, job.plan.clusters
     rows = np.flatnonzero(totals := data.X.sum(axis=1))
     settings = replace(job.plan.settings, scale="log", clusters=count, score=None)
     logged = prepare(data.sample(rows), settings)

@@ -21,7 +21,7 @@ def run_sweep(
     experiment: Experiment, folder: Folder | None, argv: Sequence[str] = ()
 ) -> SweepResult:
     (job,), store, backend = experiment.jobs, experiment.store, experiment.executor.backend
-    settings, data = job.plan.settings, job.unscaled or job.dataset
+    settings, data = job.plan.settings, job.as_read
     source = input_entry(data, folder.path if folder else None)
     own: dict[str, Any] = {
         "rows": data.rows,

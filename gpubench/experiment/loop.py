@@ -74,6 +74,11 @@ def environment(executor: Executor) -> dict[str, Any]:
     }
 
 
+def _keys(plan: Plan, counts: Sequence[int]) -> set[tuple[str, int | None, int]]:
+    """The `Row.key` of each cell of the plan, at these numbers of clusters."""
+    return {(fit.key, d, n) for fit in plan.fits for d in plan.dimensions(fit) for n in counts}
+
+
 class Experiment:
     """Some jobs of one plan, and the store that holds their cells.
 
@@ -171,10 +176,7 @@ class Experiment:
     def asked_cells(self, every_count: bool = False) -> list[Cell]:
         """Those of the first job's plan. The store may also hold those of earlier grids."""
         plan = self.jobs[0].plan
-        counts = plan.counts if every_count else [plan.clusters]
-        asked = {
-            (f.key, *place) for f in plan.fits for place in product(plan.dimensions(f), counts)
-        }
+        asked = _keys(plan, plan.counts if every_count else [plan.clusters])
         return [row.cell for row in self.store.table() if row.key in asked]
 
     def row_of(self, cell: Cell, job: int = 0) -> Row:
@@ -266,11 +268,7 @@ class Experiment:
                 )
             swept = [*known["swept"] * (name not in edited), *plan.swept.get(name, ())]
             self._methods[name] = {"version": method.version, "swept": sorted(set(swept))}
-        asked = {
-            (fit.key, *place)
-            for fit in plan.fits
-            for place in product(plan.dimensions(fit), self._counts)
-        }
+        asked = _keys(plan, self._counts)
         for job, rows in self.store.rows.items():
             stale = [
                 row

@@ -35,6 +35,10 @@ class Job:
     unscaled: Dataset | None = None  # the data as it was read
     pca: dict[str, Any] | None = None  # what --pca did, for run.json
 
+    @property
+    def as_read(self) -> Dataset:
+        return self.unscaled or self.dataset
+
     def given(self) -> Dataset:
         """A sample with under two classes counts as unlabelled: accuracy means nothing there."""
         if self.rows is None:
@@ -90,7 +94,7 @@ class Job:
     @cached_property
     def fingerprint(self) -> str:
         """Principal components have other last bits on another machine, so they are not hashed."""
-        return ((self.pca and self.unscaled) or self.dataset).fingerprint()
+        return (self.as_read if self.pca else self.dataset).fingerprint()
 
     def identity(self) -> dict[str, Any]:
         """What every cell depends on, whatever its method."""

@@ -126,7 +126,7 @@ class Study(Listener):
                 raise _UnusableError(f"It is the same data as {entry['name']}, so no new evidence.")
         for note in job.dataset.notes:
             self.warning(note)
-        n, p = (job.unscaled or job.dataset).X.shape
+        n, p = job.as_read.X.shape
         swept = _Swept(
             {
                 "name": one.name,
