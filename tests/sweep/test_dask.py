@@ -183,11 +183,16 @@ def test_a_worker_with_other_code_is_named(client, monkeypatch):
 
 
 def test_losing_every_worker_keeps_the_finished_cells(alone, tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr(dask_client, "PATIENCE_SECONDS", 0.2)  # too soon for the worker's restart
-    with local_cluster(n_workers=1, threads_per_worker=1) as lonely:
+    monkeypatch.setattr(dask_client, "PATIENCE_SECONDS", 0.2)
+    died = tmp_path / "died"
+    # Dask restarts a dead worker at once, so hold the new one back while the marker stands.
+    held_back = f"import os, time\nwhile os.path.exists({str(died)!r}):\n    time.sleep(0.05)\n"
+    with local_cluster(n_workers=1, threads_per_worker=1, preload=[held_back]) as lonely:
         command = [*SWEEP, "--scheduler", lonely.scheduler.address, "--out", "run"]
-        lonely.run(die_in_lle, str(tmp_path / "died"))
-        assert main(command) == 2
+        lonely.run(die_in_lle, str(died))
+        status = main(command)
+        died.unlink()
+        assert status == 2
         assert "had no worker" in capsys.readouterr().err
         lonely.wait_for_workers(1)
         assert main(command) == 0
