@@ -4,6 +4,8 @@ from collections.abc import Iterable
 
 from gpubench.grid.cells import Cell
 
+BY_PICK, BY_LABELS = "pick", "labels"  # the two ways of choosing, as results name them
+
 
 def pick_without_labels(cells: Iterable[Cell]) -> Cell | None:
     """Return the cell of highest graph score, or None if no cell has one."""

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from gpubench.experiment.loop import Experiment
-from gpubench.experiment.runner import cell_seed, raw_coordinates, stored_coordinates
-from gpubench.grid.cells import RAW, Cell
+from gpubench.experiment.runner import cell_seed
+from gpubench.grid.cells import Cell
 from gpubench.stages.kmeans import Problem, cluster, cluster_from_samples, narrowed
 
 SEEDS = 8
@@ -20,12 +20,7 @@ def rerun(experiment: Experiment, cells: Sequence[Cell]) -> np.ndarray:
     """
     runner, plan = experiment.runner, experiment.jobs[0].plan
     work = runner.work
-    embeddings = [
-        narrowed(work.backend, raw_coordinates(work))
-        if cell.method == RAW
-        else stored_coordinates(work, experiment.embedding_of(cell))
-        for cell in cells
-    ]
+    embeddings = [narrowed(work.backend, experiment.coordinates_of(cell)) for cell in cells]
     problems = [
         # From 1, since NumPy ignores a seed's trailing zeros.
         Problem(index, len(embeddings[index]), [*cell_seed(plan.settings.seed, cell), repeat])

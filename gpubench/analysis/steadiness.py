@@ -7,8 +7,7 @@ import numpy as np
 from gpubench.analysis import reruns
 from gpubench.data.phrases import listed
 from gpubench.experiment.loop import Experiment
-from gpubench.experiment.runner import raw_coordinates, stored_coordinates
-from gpubench.grid.cells import RAW, Cell
+from gpubench.grid.cells import Cell
 from gpubench.scores.agreement import contingency
 from gpubench.scores.graph_score import only_small
 from gpubench.stages.kmeans import Problem, cluster
@@ -23,11 +22,7 @@ def stability(experiment: Experiment, pick: Cell) -> dict[str, Any]:
     """Cluster random halves of the pick's embedding, and look for each cluster again."""
     runner, plan = experiment.runner, experiment.jobs[0].plan
     work, seed, clusters = runner.work, plan.settings.seed, experiment.clusters_of(pick)
-    coordinates = (
-        raw_coordinates(work)
-        if pick.method == RAW
-        else stored_coordinates(work, experiment.embedding_of(pick))
-    )
+    coordinates = experiment.coordinates_of(pick)
     size = min(work.n // 2, max(_MOST_ROWS, _ROWS_PER_CLUSTER * plan.clusters))
     groups = only_small(runner.kinship.groups, plan.clusters)
     turns = (np.random.default_rng([seed, half]).permutation(work.n) for half in range(HALVES))

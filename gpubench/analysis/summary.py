@@ -33,7 +33,7 @@ class Summary(NamedTuple):
 def summarise(experiment: Experiment, cells: list[Cell]) -> Summary:
     """Also fills in the quality measures of the cells that get them."""
     (job,), embedded = experiment.jobs, cells[1:]
-    settings, labels = job.plan.settings, job.data().labels
+    settings, labels = job.plan.settings, experiment.runner.dataset.labels
     pick, shown = pick_without_labels(cells), pick_without_labels(embedded)
     count, every = experiment.count, [row.cell for row in experiment.store.table()]
     seconds = {"count": count.seconds} if count else {}
@@ -75,10 +75,7 @@ def summarise(experiment: Experiment, cells: list[Cell]) -> Summary:
             if has_unscaled_counts(job):
                 account["row_totals"] = try_log_scaling(experiment, pick, cells[0])
 
-    finalists, queries = (
-        _finalists(embedded, verdict),
-        query_rows(len(job.dataset.X), settings.seed),
-    )
+    finalists, queries = _finalists(embedded, verdict), query_rows(job.size, settings.seed)
     measured = [c for c in embedded if c.status == "ok"] if settings.quality == "all" else finalists
     embedding = None
     with attempt("quality"):

@@ -66,11 +66,7 @@ def reach_verdict(
     if reason := shortage(classes, kinship, choosing, measuring):
         return Verdict(UNCLEAR, f"Verdict: {UNCLEAR}; {reason}.")
 
-    def merit(cell: Cell) -> float:
-        table = agreement.contingency(classes[choosing], clusters_of(cell)[choosing])
-        return agreement.accuracy(table) + agreement.ari(table)
-
-    ranked = sorted(embedded, key=merit, reverse=True)
+    ranked = ranked_on(choosing, embedded, classes, clusters_of)
     methods = dict.fromkeys(cell.method for cell in embedded)
     finalists = [next(cell for cell in ranked if cell.method == method) for method in methods]
     contenders = {cell.key: cell for cell in (raw, pick, *finalists)}
@@ -110,6 +106,22 @@ def halves(classes: np.ndarray, kinship: Kinship, seed: int) -> tuple[np.ndarray
     dealt = leaders[np.argsort(classes[leaders], kind="stable")]
     choosing = np.isin(kinship.groups[rows], kinship.groups[dealt[1::2]])
     return rows[choosing], rows[~choosing]
+
+
+def scores_on(rows: np.ndarray, classes: np.ndarray, clusters: np.ndarray) -> tuple[float, float]:
+    """Return the accuracy and the ARI of these rows alone."""
+    table = agreement.contingency(classes[rows], clusters[rows])
+    return agreement.accuracy(table), agreement.ari(table)
+
+
+def ranked_on(
+    rows: np.ndarray,
+    cells: Iterable[Cell],
+    classes: np.ndarray,
+    clusters_of: Callable[[Cell], np.ndarray],
+) -> list[Cell]:
+    """By the sum of both scores, the best first. A tie goes to the earlier cell."""
+    return sorted(cells, key=lambda cell: -sum(scores_on(rows, classes, clusters_of(cell))))
 
 
 def too_few_labels(classes: np.ndarray, kinship: Kinship) -> str:

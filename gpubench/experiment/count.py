@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from gpubench.backends.base import Backend
+from gpubench.data.dataset import Dataset
 from gpubench.grid import order
-from gpubench.grid.job import Job
+from gpubench.grid.plan import Plan
 from gpubench.scores.copies import NEIGHBORS
 from gpubench.scores.survey import Survey
 from gpubench.stages.workspace import Workspace
@@ -37,11 +38,11 @@ class Count(NamedTuple):
         return sorted(others[:2], key=self.curve.__getitem__, reverse=True)
 
 
-def survey_of(job: Job, backend: Backend) -> Survey:
-    """In standard order, the first rows are a random sample."""
-    settings, listed = job.plan.settings, job.plan.counts if len(job.plan.counts) > 1 else [0]
-    rows = np.arange(min(job.size, max(SAMPLE, _ROWS_A_CLUSTER * max(listed))))
-    data = order.sample(job.data(), rows, settings.metric)
+def survey_of(data: Dataset, plan: Plan, backend: Backend) -> Survey:
+    """`data` is in standard order, so its first rows are a random sample."""
+    settings, listed = plan.settings, plan.counts if len(plan.counts) > 1 else [0]
+    rows = np.arange(min(len(data.X), max(SAMPLE, _ROWS_A_CLUSTER * max(listed))))
+    data = order.sample(data, rows, settings.metric)
     work = Workspace(
         backend, data.X, settings.dtype, min(NEIGHBORS, len(rows) - 1), settings.metric
     )

@@ -14,12 +14,13 @@ from typing import Any
 
 import numpy as np
 
+from gpubench.backends.base import Array
 from gpubench.errors import InputError, describe_error
 from gpubench.experiment import provenance
 from gpubench.experiment.count import Count, survey_of
 from gpubench.experiment.local import Executor
-from gpubench.experiment.refit import embed_alone, raw_embedding, stored_fit
-from gpubench.experiment.runner import Runner
+from gpubench.experiment.refit import raw_embedding, stored_fit
+from gpubench.experiment.runner import Runner, raw_coordinates, stored_coordinates
 from gpubench.experiment.search import recall_entry, slow_search_warning
 from gpubench.experiment.store import Store
 from gpubench.experiment.tasks import Place, Row, Task, clusters_name
@@ -122,7 +123,7 @@ class Experiment:
 
     @cached_property
     def survey(self) -> Survey:
-        return survey_of(self.jobs[0], self.executor.backend)
+        return survey_of(self.runner.dataset, self.jobs[0].plan, self.executor.backend)
 
     def _choose_count(self) -> None:
         (job,) = self.jobs
@@ -188,10 +189,16 @@ class Experiment:
     def embedding_of(self, cell: Cell, job: int = 0) -> np.ndarray:
         """One that an earlier run had no room to keep is fitted again."""
         if cell.method == RAW:
-            return raw_embedding(self.jobs[job].workspace(self.executor.backend))
+            return raw_embedding(self.executor.runner(self.jobs[job]).work)
         if (embedding := self._stored(cell.fit_id, job)) is None:
             embedding = self.refit(cell, job).in_user_units(self.executor.backend)
         return embedding[:, : cell.d]
+
+    def coordinates_of(self, cell: Cell) -> Array:
+        """What k-means clusters in a cell of the first job: (d, n), on the device."""
+        if cell.method == RAW:
+            return raw_coordinates(self.runner.work)
+        return stored_coordinates(self.runner.work, self.embedding_of(cell))
 
     def _stored(self, name: str, job: int) -> np.ndarray | None:
         array = self.store.array(name)
@@ -200,19 +207,12 @@ class Experiment:
     def refit(self, cell: Cell, job: int = 0) -> Embedding:
         row, plan = self.row_of(cell, job), self.jobs[job].plan
         if fit := next((one for one in plan.fits if one.key == row.fit_key), None):
-            given = plan.methods[fit.method], plan.parameters(fit, row.solved_d)
+            method, given = plan.methods[fit.method], plan.parameters(fit, row.solved_d)
         else:  # it is from an earlier run's grid
-            given = stored_fit(
+            method, given = stored_fit(
                 cell.method, plan.methods.get(cell.method), self.origin(row), plan.settings.seed
             )
-        return embed_alone(
-            self.executor.backend,
-            self.jobs[job].data().X,
-            plan.settings.dtype,
-            *given,
-            plan.settings.metric,
-            plan.settings.neighbors,
-        )
+        return method.embed(self.jobs[job].workspace(self.executor.backend), given)
 
     def origin(self, row: Row) -> dict[str, Any]:
         """An entry of `fits` in run.json."""
@@ -315,7 +315,8 @@ class Experiment:
         for name, score in (ours | self.jobs[number].plan.scores).items():
             # A function of the user's may know the rows by their places.
             job, theirs = self.jobs[number], score.function not in OUR_SCORES.values()
-            data, rows = (job.given(), job.places) if theirs else (job.data(), slice(None))
+            data = job.given() if theirs else self.executor.runner(job).dataset
+            rows = job.places if theirs else slice(None)
             for row in self.store.table(number):
                 if row.cell.status != "ok" or row.score_versions.get(name) == score.version:
                     continue

@@ -19,23 +19,11 @@ from gpubench.grid import order
 from gpubench.grid.cells import RAW, Cell
 from gpubench.grid.job import fit_scaling, in_working_form
 from gpubench.methods import METHOD_NAMES, get_method
-from gpubench.methods.base import Embedding, Method, Parameters
+from gpubench.methods.base import Method, Parameters
 from gpubench.stages.tuner import tuned_backend
 from gpubench.stages.workspace import Workspace
 
 _GIVE_THE_PATH = " Or give the file's path: pandas.read_csv, for one, may change the last digits."
-
-
-def embed_alone(
-    backend: Backend,
-    X: np.ndarray,
-    dtype: str,
-    method: Method,
-    given: Parameters,
-    metric: str = "euclidean",
-    search: str = "exact",
-) -> Embedding:
-    return method.embed(Workspace(backend, X.copy(), dtype, metric=metric, search=search), given)
 
 
 def raw_embedding(work: Workspace) -> np.ndarray:

@@ -64,14 +64,11 @@ def stored_coordinates(work: Workspace, embedding: np.ndarray) -> Array:
 
 class Runner:
     def __init__(self, backend: Backend, dataset: Dataset, plan: Plan, worker: str = "") -> None:
-        self._backend, self._dataset, self._plan = backend, dataset, plan
+        self._backend, self.dataset, self._plan = backend, dataset, plan
         device = backend.describe()["device"]
         self._place = {"backend": backend.name, "device": device, "worker": worker}
         largest_k = max([min(NEIGHBORS, len(dataset.X) - 1), *self._own_ks])
-        settings = plan.settings
-        self.work = Workspace(
-            backend, dataset.X, settings.dtype, largest_k, settings.metric, settings.neighbors
-        )
+        self.work = plan.workspace(backend, dataset.X, largest_k)
         self._kinships: dict[int, Kinship] = {}
         self._scores: dict[int, tuple[GraphScore, list[Span]]] = {}
         self._links: dict[Any, Any] = {}
@@ -213,14 +210,14 @@ class Runner:
             row.spans, row.overheads = [share], [scoring, *preparing]
 
     def _score_against_classes(self, cell: Cell, labels: np.ndarray) -> None:
-        if self._dataset.labels is not None:
-            table = agreement.contingency(self._dataset.labels, labels)
+        if self.dataset.labels is not None:
+            table = agreement.contingency(self.dataset.labels, labels)
             cell.accuracy = agreement.accuracy(table)
             cell.nmi, cell.ari = agreement.nmi(table), agreement.ari(table)
 
     def _kinship(self, count: int) -> Kinship:
         if count not in self._kinships:
-            self._kinships[count] = Kinship.of(self.work.branch(), self._dataset.groups, count)
+            self._kinships[count] = Kinship.of(self.work.branch(), self.dataset.groups, count)
         return self._kinships[count]
 
     def _scoring(self, count: int) -> tuple[GraphScore, list[Span]]:

@@ -49,7 +49,7 @@ class Job:
         return part
 
     def data(self) -> Dataset:
-        """The rows in standard order, in which everything is computed."""
+        """The rows in standard order, in which everything is computed. Ranked rows are copied."""
         if self.ranks is None:
             return self.given()
         return order.in_standard_order(self.given(), self._ranks, self.plan.settings.metric)
@@ -81,11 +81,8 @@ class Job:
             return self.ranks
         return order.row_ranks(self.given().X, self.plan.settings.metric)
 
-    def workspace(self, backend: Backend, largest_k: int = 1) -> Workspace:
-        settings = self.plan.settings
-        return Workspace(
-            backend, self.data().X, settings.dtype, largest_k, settings.metric, settings.neighbors
-        )
+    def workspace(self, backend: Backend) -> Workspace:
+        return self.plan.workspace(backend, self.data().X)
 
     @property
     def size(self) -> int:

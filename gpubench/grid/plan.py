@@ -3,6 +3,9 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
+from gpubench.backends.base import Backend
 from gpubench.data.dataset import Dataset
 from gpubench.errors import InputError
 from gpubench.grid.cells import RAW, Cell, is_free_column
@@ -12,6 +15,7 @@ from gpubench.methods.base import Method, Parameters
 from gpubench.methods.choice import choose_methods
 from gpubench.scores.extra import Score, choose_scores
 from gpubench.stages.metrics import prepared_rows
+from gpubench.stages.workspace import Workspace
 
 PAPER_D = (2, 3, 4, 5, 10, 20, 40, 60, 80, 100)
 
@@ -66,6 +70,10 @@ class Plan:
 
     def parameters(self, fit: Fit, d: int | None) -> Parameters:
         return Parameters(d, self.settings.seed, **fit.changed)
+
+    def workspace(self, backend: Backend, X: np.ndarray, largest_k: int = 1) -> Workspace:
+        settings = self.settings
+        return Workspace(backend, X, settings.dtype, largest_k, settings.metric, settings.neighbors)
 
     def options(self, cells: list[Cell] | None = None) -> dict[str, Any]:
         """The keywords of `gpubench.sweep`. A folder's `cells` may span more than this plan."""

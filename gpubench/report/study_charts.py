@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from gpubench.analysis.study.choices import BY_LABELS, BY_PICK
+from gpubench.analysis.pick import BY_LABELS, BY_PICK
 from gpubench.grid.cells import RAW
 from gpubench.report.charts import Chart, Panel, Spec
 from gpubench.report.formats import duration, fixed, percent, points, shortened

@@ -14,7 +14,6 @@ from sklearn import cluster, decomposition, manifold, metrics
 from gpubench.backends.choice import host_backend
 from gpubench.data.dataset import Dataset
 from gpubench.errors import ImpossibleError
-from gpubench.experiment.refit import embed_alone
 from gpubench.grid.cells import RAW, Cell
 from gpubench.grid.fits import Fit
 from gpubench.grid.plan import Plan
@@ -78,8 +77,8 @@ def _sweep(dataset: Dataset, plan: Plan, sliced: bool, on_cell: Callable[[], Non
         if fit.method == RAW:
             return X
         if plan.methods[fit.method].version:  # the user's own, as it is
-            host, given = host_backend(), (plan.methods[fit.method], plan.parameters(fit, d))
-            return embed_alone(host, dataset.X, plan.settings.dtype, *given).in_user_units(host)
+            work, given = plan.workspace(host_backend(), dataset.X.copy()), plan.parameters(fit, d)
+            return plan.methods[fit.method].embed(work, given).in_user_units(work.backend)
         return estimator(fit, d, plan.settings).fit_transform(X)
 
     with warnings.catch_warnings(action="ignore"):

@@ -8,6 +8,7 @@ from sklearn.preprocessing import normalize
 
 import gpubench
 from gpubench.cli.main import main
+from gpubench.stages.principal_coordinates import PrincipalCoordinates
 from tests.references import blobs
 
 X, Y = blobs(120, 6, 3, apart=1.2)
@@ -71,3 +72,18 @@ def test_distances_are_checked_in_the_users_order_and_never_rescaled():
     matrix[3, 7] *= 2
     with pytest.raises(gpubench.InputError, match="at row 3, column 7"):
         gpubench.sweep(matrix, Y, metric="precomputed")
+
+
+def test_the_analysis_solves_no_principal_coordinates_again(monkeypatch):
+    honest, solved = PrincipalCoordinates.of, []
+
+    def counted(backend, space):
+        solved.append(len(space.rows.values))
+        return honest(backend, space)
+
+    monkeypatch.setattr(PrincipalCoordinates, "of", counted)
+    rows, classes = blobs(61, 4, 2, apart=20)
+    grid = {"method": "isomap", "k": 5, "d": 2, "score": "silhouette", "backend": "cpu"}
+    result = gpubench.sweep(rows, classes, metric="manhattan", **grid)
+    assert result.pick is result.raw
+    assert solved.count(61) == 1

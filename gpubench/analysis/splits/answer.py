@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from gpubench.analysis.splits.choices import BY_LABELS, PLACES, WITHOUT_LABELS
+from gpubench.analysis.pick import BY_LABELS, BY_PICK
+from gpubench.analysis.splits.choices import PLACES
 from gpubench.analysis.splits.stability import known_mean
 from gpubench.data.phrases import counted
 from gpubench.grid.cells import RAW
@@ -11,8 +12,8 @@ from gpubench.grid.cells import RAW
 YES, PARTLY, NO = "yes", "partly", "no"
 # A lucky k-means run carries over to unseen rows though its setting may not, so both are asked.
 _TESTS = ("full", "unseen")
-CHOOSER_NAMES = {BY_LABELS: "by labels", WITHOUT_LABELS: "without labels"}
-_SUBJECTS = {BY_LABELS: "A choice made by labels", WITHOUT_LABELS: "The pick made without labels"}
+CHOOSER_NAMES = {BY_LABELS: "by labels", BY_PICK: "without labels"}
+_SUBJECTS = {BY_LABELS: "A choice made by labels", BY_PICK: "The pick made without labels"}
 _FINDINGS = {YES: "carries over", PARTLY: "carries over only in part", NO: "does not carry over"}
 
 

@@ -3,14 +3,13 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from gpubench.analysis.pick import best_by_labels, pick_without_labels
+from gpubench.analysis.pick import BY_LABELS, BY_PICK, best_by_labels, pick_without_labels
 from gpubench.analysis.splits.stability import scores
 from gpubench.errors import DeviceError, describe_error
 from gpubench.grid.cells import Cell
 
-BY_LABELS, WITHOUT_LABELS = "labels", "pick"
 PLACES = ("half", "full", "unseen")
-_CHOOSERS = {BY_LABELS: best_by_labels, WITHOUT_LABELS: pick_without_labels}
+_CHOOSERS = {BY_LABELS: best_by_labels, BY_PICK: pick_without_labels}
 
 Scores = dict[str, float]
 

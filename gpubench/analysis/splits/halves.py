@@ -35,7 +35,7 @@ class Sampling:
         data, plan = full.data(), full.plan
         plan.require_one_count("splits")
         with backend.in_use():
-            kinship = Kinship.of(full.workspace(backend), data.groups, plan.clusters)
+            kinship = Kinship.of(plan.workspace(backend, data.X), data.groups, plan.clusters)
         halves = np.sort(full.dealt[self.draw(kinship, plan)])
         try:
             plan = plan.for_rows(halves.shape[1], "a half of {:,} rows")

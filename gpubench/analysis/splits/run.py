@@ -45,7 +45,7 @@ def run_splits(
 
     header, outcomes = experiment.header("splits", argv), answer.outcomes(chosen)
     sentence = answer.sentence(outcomes, score)
-    labels = full_job.data().labels if score == "accuracy" else None
+    labels = experiment.runner.dataset.labels if score == "accuracy" else None
     if labels is not None and (reason := too_few_labels(labels, kinship)):
         outcomes = [outcome | {"carries_over": None} for outcome in outcomes]
         sentence = f"No answer: {reason}."

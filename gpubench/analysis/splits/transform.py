@@ -51,5 +51,6 @@ class Transform:
 
     @cached_property
     def _graph_score(self) -> GraphScore:
-        work, clusters = self._unseen.workspace(self._backend), self._job.plan.clusters
-        return GraphScore.of(work, clusters, Kinship.of(work, self._dataset.groups, clusters))
+        plan, data = self._job.plan, self._dataset
+        work = plan.workspace(self._backend, data.X)
+        return GraphScore.of(work, plan.clusters, Kinship.of(work, data.groups, plan.clusters))

@@ -8,22 +8,19 @@ from typing import Any
 
 import numpy as np
 
-from gpubench.analysis.pick import pick_without_labels
+from gpubench.analysis.pick import BY_LABELS, BY_PICK, pick_without_labels
 from gpubench.analysis.quality import add_quality, query_rows
 from gpubench.analysis.reruns import rerun
-from gpubench.analysis.verdict import halves, shortage
+from gpubench.analysis.verdict import halves, ranked_on, scores_on, shortage
 from gpubench.errors import InputError
 from gpubench.experiment.loop import Experiment
 from gpubench.grid.cells import RAW, Cell, by_method
-from gpubench.scores import agreement
-
-BY_PICK, BY_LABELS = "pick", "labels"
 
 
 def choose(experiment: Experiment, cells: list[Cell]) -> list[dict[str, Any]]:
     """Return the rows of choices.csv. The chosen cells also get their quality measures."""
     (job,) = experiment.jobs
-    classes, settings = job.data().labels, job.plan.settings
+    classes, settings = experiment.runner.dataset.labels, job.plan.settings
     assert classes is not None
     living = [cell for cell in cells if cell.status == "ok"]
     if not by_method(living):
@@ -33,13 +30,7 @@ def choose(experiment: Experiment, cells: list[Cell]) -> list[dict[str, Any]]:
     if reason := shortage(classes, kinship, choosing, measuring):
         raise InputError(f"It is too small: {reason}.")
 
-    def scores(clusters: np.ndarray, rows: np.ndarray) -> tuple[float, float]:
-        table = agreement.contingency(classes[rows], clusters[rows])
-        return agreement.accuracy(table), agreement.ari(table)
-
-    def merit(cell: Cell) -> float:
-        return sum(scores(experiment.clusters_of(cell), choosing))
-
+    ranked = ranked_on(choosing, living, classes, experiment.clusters_of)
     rows, finalists = [], []
     for method in dict.fromkeys(cell.method for cell in cells):
         own = [cell for cell in cells if cell.method == method]
@@ -48,8 +39,8 @@ def choose(experiment: Experiment, cells: list[Cell]) -> list[dict[str, Any]]:
             note = f"{own[0].status}: {own[0].note}"
             rows += [_row(entry, by, None) | {"note": note} for by in (BY_PICK, BY_LABELS)]
             continue
-        best = max((cell for cell in own if cell.status == "ok"), key=merit)
-        held_out = [scores(clusters, measuring) for clusters in rerun(experiment, [best])[0]]
+        best = next(cell for cell in ranked if cell.method == method)
+        held_out = [scores_on(measuring, classes, again) for again in rerun(experiment, [best])[0]]
         rows += [
             _row(entry, BY_PICK, pick, pick.accuracy, pick.ari),
             _row(entry, BY_LABELS, best, *np.mean(held_out, axis=0).tolist()),

@@ -9,7 +9,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from gpubench.analysis.study.choices import BY_LABELS, BY_PICK, choose
+from gpubench.analysis.pick import BY_LABELS, BY_PICK
+from gpubench.analysis.study.choices import choose
 from gpubench.analysis.study.ranking import rank
 from gpubench.analysis.study.request import Request
 from gpubench.analysis.study.results import StudyResult

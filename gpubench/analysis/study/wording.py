@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from gpubench.analysis.study.choices import BY_LABELS, BY_PICK
+from gpubench.analysis.pick import BY_LABELS, BY_PICK
 from gpubench.data.phrases import counted, listed
 from gpubench.grid.cells import RAW, method_name
 
