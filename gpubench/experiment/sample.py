@@ -6,6 +6,7 @@ It holds no feature. Of a column that was left out it holds only what colouring 
 import base64
 import json
 import math
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -20,7 +21,8 @@ Sample = dict[str, Any]
 
 SAMPLE_FILE = "sample.json"
 MOST_ROWS = 10_000
-_MOST_NUMBERED, _RANGES = 30, 8
+_MOST_NUMBERED, _MOST_NAMED, _RANGES = 30, 50, 8  # past 50, a report's colours and shapes repeat
+_ROWS_A_VALUE = 5  # on average; rarer values tell of single rows, and colour no group
 
 
 def sample_of(dataset: Dataset) -> Sample:
@@ -50,10 +52,11 @@ def _of_rows(rows: np.ndarray, ids: Sequence[str] | None) -> Sample:
 
 def _levels(cells: list[str]) -> dict[str, Any] | None:
     """Many numbers become a few ranges. Text that seldom repeats, such as names, gives None."""
-    distinct = sorted(cell for cell in set(cells) if not is_gap(cell))
+    counts = {cell: count for cell, count in Counter(cells).items() if not is_gap(cell)}
+    distinct, most = sorted(counts), sum(counts.values()) / _ROWS_A_VALUE
     numbers = rough_values(distinct)
     numeric = bool(np.isfinite(numbers).all())
-    if numeric and len(distinct) > min(_MOST_NUMBERED, len(cells) / 2):
+    if numeric and len(distinct) > min(_MOST_NUMBERED, most):
         values = rough_values(cells)
         values[np.isinf(values)] = np.nan
         edges = np.nanquantile(values, np.arange(1, _RANGES) / _RANGES)
@@ -65,7 +68,7 @@ def _levels(cells: list[str]) -> dict[str, Any] | None:
         codes = np.where(np.isnan(values), -1, np.searchsorted(edges, values)).tolist()
         levels = [f"up to {ends[0]}", *between, f"over {ends[-1]}"]
         return {"levels": levels, "codes": codes, "ordered": True}
-    if len(distinct) > len(cells) / 2:
+    if len(distinct) > min(_MOST_NAMED, most):
         return None
     levels = [distinct[at] for at in np.argsort(numbers)] if numeric else distinct
     code_of = {level: code for code, level in enumerate(levels)}

@@ -46,10 +46,23 @@ def explorer_of(page):
 def test_only_columns_that_can_colour_are_held():
     site, kind = ["b", "a", ""] * 20, ["x", "y"] * 30
     names, mail = ([f"{word}{row}" for row in range(N)] for word in ("name", "mail@"))
-    table = frame(who=names, mail=mail, site=site, kind=kind, same="yes", batch=np.arange(N) // 5)
+    table = frame(who=names, mail=mail, site=site, kind=kind, same="yes", batch=np.arange(N) // 6)
     table.loc[0, "a"] = np.nan
     held = columns_of(from_arrays(table, "kind", ignore="batch", missing="drop"))
-    assert held == {"site": site[1:], "batch": [str(row // 5) for row in range(1, N)]}
+    assert held == {"site": site[1:], "batch": [str(row // 6) for row in range(1, N)]}
+
+
+def test_names_and_remarks_are_in_no_file_though_they_repeat(tmp_path):
+    rows = np.arange(6 * N)
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(len(rows), 3))).assign(
+        patient=[f"Private {row // 6}" for row in rows],
+        visitor=[f"Private {row // 3}" if row < 90 else "" for row in rows],
+        remark=[f"Private {row}" if row < 20 else "" for row in rows],
+        site=[f"Site {row % 50}" for row in rows],
+    )
+    result = gpubench.sweep(table, ignore=["patient", "site"], d=2, out=tmp_path, **QUICK)
+    assert [column["name"] for column in result.sample["columns"]] == ["site"]
+    assert not [file.name for file in tmp_path.iterdir() if b"Private" in file.read_bytes()]
 
 
 @pytest.mark.parametrize("seed", range(5))
