@@ -75,7 +75,7 @@ class ManifoldEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
         """Return the embedding of X, (n, n_components): on the GPU if X is."""
-        return _beside(X, self.fit(X).embedding_.copy())
+        return _beside(X, self.fit(X, y).embedding_.copy())
 
     def transform(self, X: Any) -> Any:
         """Embed unseen rows, (m, p), a block at a time."""

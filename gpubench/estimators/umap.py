@@ -8,7 +8,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from sklearn.neighbors import KNeighborsRegressor
 from sklearn.utils import check_array, check_random_state, column_or_1d
+from sklearn.utils.validation import check_is_fitted
 
 from gpubench.backends.base import Backend
 from gpubench.data.matrix import as_matrix, on_host
@@ -134,8 +136,17 @@ class UMAP(ManifoldEstimator):
             self._classes = np.where(pd.Series(labels).eq(-1), -1, pd.factorize(labels)[0])
         return super().fit(X)
 
-    def fit_transform(self, X: Any, y: Any = None) -> Any:
-        return _beside(X, self.fit(X, y).embedding_.copy())
+    def inverse_transform(self, X: Any) -> Any:
+        """Return rows, (m, n_features), for places in the layout, (m, n_components).
+
+        Each is the mean of the `n_neighbors` training rows laid out nearest, by inverse distance.
+        """
+        check_is_fitted(self)
+        if self._rows is None:
+            raise InputError("A fit to precomputed distances has no rows to go back to.")
+        means = KNeighborsRegressor(self._extension.k, weights="distance", algorithm="kd_tree")
+        rows = means.fit(self.embedding_, as_matrix(self._rows, "X")).predict(on_host(X))
+        return _beside(X, rows.astype(self.embedding_.dtype))
 
     def _parameters(self, n: int, p: int) -> Parameters:
         own = self.get_params(deep=False)
@@ -161,7 +172,8 @@ class UMAP(ManifoldEstimator):
 
     def _embed(self, backend: Backend, rows: Any, given: Parameters) -> Embedding:
         own = self.get_params(deep=False)
-        metric = _METRICS[one_of(*_METRICS)("metric", own["metric"])]
+        # As text, or a function would pass for the metric whose name it has.
+        metric = _METRICS[one_of(*_METRICS)("metric", str(own["metric"]))]
         if metric == "precomputed" and sparse.issparse(rows):
             raise InputError("gpubench.UMAP takes precomputed distances as a dense matrix only.")
         weight = between(0, 1)("target_weight", own["target_weight"])
@@ -173,6 +185,7 @@ class UMAP(ManifoldEstimator):
                 raise InputError(f"y has {len(self._classes):,} labels for {work.n:,} rows.")
             graph = supervised(graph, self._classes, weight)
         self.graph_ = sparse.csr_matrix(graph)
+        self._rows: Any = None if metric == "precomputed" else rows.copy()
         return umap.embed_graph(work, given, graph, start)
 
     def _extension_for(self, rows: Any) -> Extension:

@@ -2,7 +2,8 @@ import pickle
 
 import numpy as np
 import pytest
-from scipy.spatial.distance import cdist
+from scipy.sparse import csr_array
+from scipy.spatial.distance import cdist, cosine
 from sklearn.metrics import silhouette_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -69,7 +70,7 @@ def test_a_parameter_that_should_change_the_result_does(change):
     "change",
     [
         {"metric": "chebyshev"},
-        {"metric": cdist},
+        {"metric": cosine},  # a function, though it has the name of one of ours
         {"metric_kwds": {"p": 3}},
         {"output_metric": "haversine"},
         {"n_neighbors": 1},
@@ -121,6 +122,23 @@ def test_classes_weaken_the_links_between_them():
 def test_distances_give_the_result_of_their_rows():
     found = outputs(seeded(metric="precomputed"), cdist(X, X), cdist(UNSEEN, X))
     assert np.array_equal(found, outputs(seeded()))
+
+
+@pytest.mark.parametrize("form", [np.array, csr_array])
+def test_the_inverse_is_the_weighted_mean_of_the_rows_laid_out_nearest(form):
+    model = seeded().fit(rows := form(X))
+    rows *= 0  # the fit has its own copy
+    distances = cdist(placed := model.transform(UNSEEN), model.embedding_)
+    weights = (distances <= np.sort(distances)[:, 14:15]) / distances
+    expected = weights @ X / weights.sum(axis=1, keepdims=True)
+    np.testing.assert_allclose(model.inverse_transform(placed), expected, atol=1e-9)
+    np.testing.assert_allclose(model.inverse_transform(model.embedding_), X)
+    assert np.square(expected - UNSEEN).sum() < 0.7 * np.square(UNSEEN - X.mean(axis=0)).sum()
+
+
+def test_distances_have_no_inverse():
+    with pytest.raises(gpubench.InputError, match="precomputed"):
+        seeded(metric="precomputed").fit(cdist(X, X)).inverse_transform(normal(3, 2))
 
 
 def test_too_many_neighbours_are_lowered_with_a_warning():
