@@ -16,7 +16,7 @@ from gpubench.stages.kmeans import Problem, cluster
 
 _FEWEST_COLUMNS = 5
 _UNEQUAL = 3  # the 95th percentile of the row totals, over the 5th
-_NOT_COUNTS = (1, 255)  # the largest value of yes/no data, and of pixels
+_WHITE = 255  # data whose largest value is this is taken for pixels
 
 
 def has_unscaled_counts(job: Job) -> bool:
@@ -25,7 +25,7 @@ def has_unscaled_counts(job: Job) -> bool:
     if settings.scale or settings.metric == "precomputed" or X.shape[1] < _FEWEST_COLUMNS:
         return False
     values = stored(X)
-    if values.min() < 0 or not 1 < values.max() < 2**53 or values.max() in _NOT_COUNTS:
+    if values.min() < 0 or not 1 < values.max() < 2**53 or values.max() == _WHITE:
         return False
     low, high = _usual_range(X.sum(axis=1))
     return high >= _UNEQUAL * low and np.array_equal(values, np.round(values))

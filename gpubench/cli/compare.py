@@ -2,12 +2,13 @@
 
 import argparse
 import math
-from pathlib import Path
+from dataclasses import fields
 from typing import TYPE_CHECKING
 
 from gpubench.cli.dataset import add_data_arguments, read_dataset
 from gpubench.cli.options import add_folder_arguments, add_grid_arguments, read_settings
 from gpubench.cli.text import plain
+from gpubench.data.options import DataOptions
 from gpubench.errors import InputError
 from gpubench.grid.typed import whole_numbers
 
@@ -56,9 +57,7 @@ def run(args: argparse.Namespace, console: "Console") -> int:
 
     job = _job(args, console)
     identity = job.identity()
-    out = args.out or default_folder(
-        ["compare", Path(job.cases.dataset.source).name.split(".")[0]], identity
-    )
+    out = args.out or default_folder(["compare", job.cases.dataset.source], identity)
     with claim_folder(out, identity, args.fresh) as folder:
         print_plan(job, console)
         try:
@@ -84,10 +83,9 @@ def _job(args: argparse.Namespace, console: "Console") -> "CompareJob":
     from gpubench.timing.sampling import Policy
 
     settings = read_settings(args)
-    if args.data is None:
-        for option in ("labels", "ignore", "matrix", "missing"):
-            if getattr(args, option):
-                raise InputError(f"--{option} does not apply to synthetic data; give DATA too.")
+    reading = [one.name.replace("_", "-") for one in fields(DataOptions) if getattr(args, one.name)]
+    if reading and args.data is None:
+        raise InputError(f"--{reading[0]} does not apply to synthetic data; give DATA too.")
     data = None if args.data is None else read_dataset(args, console)
     engines = {
         name: open_engine(name, lambda: console.print("Checking and tuning this GPU, once..."))

@@ -3,7 +3,6 @@
 import argparse
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
 
 from rich.console import Console
 
@@ -40,18 +39,17 @@ def executing(args: argparse.Namespace, console: Console) -> Iterator[Executor]:
 def experimenting(
     job: Job, args: argparse.Namespace, console: Console, sampling: Sampling | None = None
 ) -> Iterator[tuple[Experiment, Folder]]:
-    plan, settings = job.plan, vars(sampling) | {"clusters": job.plan.clusters} if sampling else {}
     with ExitStack() as stack:
         executor = stack.enter_context(executing(args, console))
-        needed, common = (
-            needed_bytes(executor, job),
-            identity(executor, job, args.command, **settings),
-        )
+        needed = needed_bytes(executor, job)
         if sampling and (slow := slow_search_warning(executor.backend, job)):
             say(console, slow)
-        jobs = _, *halves = sampling.jobs(job, executor.backend) if sampling else [job]
+        jobs = job, *halves = sampling.jobs(job, executor.backend) if sampling else [job]
+        plan = job.plan
+        settings = vars(sampling) | {"clusters": plan.clusters} if sampling else {}
+        common = identity(executor, job, args.command, **settings)
         # A default folder is for one grid, so that only --out gathers several.
-        words = [args.command, Path(job.dataset.source).name.split(".")[0], common["back end"]]
+        words = [args.command, job.dataset.source, common["back end"]]
         grid = {"grid": [[fit.key for fit in plan.fits], plan.d, plan.settings.clusters]}
         out = args.out or default_folder(words, common | grid)
         folder = stack.enter_context(claim_folder(out, common, args.fresh))

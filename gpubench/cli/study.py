@@ -52,7 +52,7 @@ def run(args: argparse.Namespace, console: "Console") -> int:
     request = make_request(args.data, typed)
     with executing(args, console) as executor:
         # A default folder is for one command, so that only --out gathers several.
-        words = ["study", args.data[0].name.split(".")[0], executor.place()["backend"]]
+        words = ["study", args.data[0].name, executor.place()["backend"]]
         asked = {"asked": repr([[path.resolve() for path in args.data], typed])}
         out = args.out or default_folder(words, environment(executor) | asked)
         with claim_study(out, executor, args.fresh) as folder:

@@ -1,5 +1,6 @@
 """Choosing the number of clusters, before any cell is computed."""
 
+import time
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from gpubench.backends.base import Backend
 from gpubench.data.dataset import Dataset
 from gpubench.grid import order
 from gpubench.grid.plan import Plan
+from gpubench.grid.settings import AUTO
 from gpubench.scores.copies import NEIGHBORS
 from gpubench.scores.survey import Survey
 from gpubench.stages.workspace import Workspace
@@ -20,6 +22,11 @@ _NEAR = 1.25  # counts within this ratio are one grouping, cut a little differen
 class Count(NamedTuple):
     curve: dict[int, float]
     seconds: float
+
+    @classmethod
+    def of(cls, survey: Survey, plan: Plan) -> "Count":
+        start, asked = time.perf_counter(), plan.settings.clusters
+        return cls(survey.curve(None if asked == AUTO else asked), time.perf_counter() - start)
 
     @property
     def chosen(self) -> int:

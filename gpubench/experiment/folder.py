@@ -125,7 +125,7 @@ def claim_folder(path: Path, identity: dict[str, Any], fresh: bool) -> Iterator[
 def default_folder(words: Sequence[str], identity: dict[str, Any]) -> Path:
     """Name a folder readably, and so that no other data, settings, code or device shares it."""
     digest = hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:10]
-    safe = ("".join(c if c.isalnum() else "_" for c in word[:40]) for word in words)
+    safe = ("".join(c if c.isalnum() else "_" for c in word.split(".")[0][:40]) for word in words)
     return DEFAULT_PARENT / "-".join([*safe, digest])
 
 

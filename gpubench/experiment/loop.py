@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import time
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -127,13 +126,12 @@ class Experiment:
 
     def _choose_count(self) -> None:
         (job,) = self.jobs
-        asked = job.plan.settings.clusters
-        if not self.store.fact(name := f"count {asked}"):
+        if not self.store.fact(name := f"count {job.plan.settings.clusters}"):
             self._listener.working("choosing the count", 0, job.plan.cell_count() + 1)
             raw_alone = replace(job.plan, fits=job.plan.fits[:1])
             self.executor.compile_seconds += warm_up(self.executor.backend, raw_alone, job.size)
-            start, curve = time.perf_counter(), self.survey.curve(None if asked == AUTO else asked)
-            self.store.note(name, [list(curve.items()), time.perf_counter() - start])
+            curve, seconds = Count.of(self.survey, job.plan)
+            self.store.note(name, [list(curve.items()), seconds])
         curve, seconds = self.store.fact(name)
         self.count = Count(dict(curve), seconds)
         self.jobs = [replace(job, plan=replace(job.plan, clusters=self.count.chosen))]

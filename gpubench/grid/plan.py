@@ -48,13 +48,6 @@ class Plan:
         listed = self.settings.clusters
         return listed if isinstance(listed, tuple) else (self.clusters,)
 
-    def require_one_count(self, command: str) -> None:
-        if self.chooses:
-            raise InputError(
-                f"{command} needs one number of clusters, such as --clusters 8. "
-                "A sweep can choose it for you."
-            )
-
     def fits_of(self, method: str) -> list[Fit]:
         return [fit for fit in self.fits if fit.method == method]
 

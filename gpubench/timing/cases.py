@@ -106,7 +106,11 @@ class Cases:
         self.dataset = _rounded(data, settings)
         # One grid serves every n, or the times would not lie on one curve.
         plan = prepare(self._sample(self.sizes[0]), replace(settings, scale="none")).plan
-        plan.require_one_count("compare")
+        if plan.chooses:
+            raise InputError(
+                "compare needs one number of clusters, such as --clusters 8. "
+                "A sweep can choose it for you."
+            )
         if any(fit.landmarks for fit in plan.fits):
             raise InputError("compare times exact methods, as its peers do; leave --landmarks out.")
         self.plan = replace(plan, settings=settings)

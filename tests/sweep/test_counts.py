@@ -12,6 +12,7 @@ from sklearn.metrics import adjusted_rand_score
 import gpubench
 from gpubench.cli.main import main
 from gpubench.experiment.count import Count
+from gpubench.experiment.results import read_run
 from gpubench.methods.base import Method
 from tests.references import blobs
 
@@ -95,11 +96,24 @@ def test_a_handful_of_rows_is_no_error(n):
     assert (run["structure"], run["conclusion_errors"]) == ("none found", {})
 
 
-@pytest.mark.parametrize("command", ["splits", "compare"])
 @pytest.mark.parametrize("counts", [[], ["--clusters", "3:5"]])
-def test_commands_that_need_one_count_say_so(command, counts, capsys):
-    assert main([command, *TYPED, *counts]) == 2
-    assert f"{command} needs one number of clusters" in capsys.readouterr().err
+def test_compare_says_that_it_needs_one_count(counts, capsys):
+    assert main(["compare", *TYPED, *counts]) == 2
+    assert "compare needs one number of clusters" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("counts", "chosen"), [([], 4), (["--clusters", "2,3"], 3)])
+def test_splits_runs_as_if_given_the_count_that_a_sweep_chooses(counts, chosen, capsys):
+    command = ["splits", *TYPED, "--repeats", "1", "--backend", "cpu"]
+    assert main(["sweep", *TYPED, *counts, "--backend", "cpu", "--out", "swept"]) == 0
+    assert gpubench.load("swept").pick.clusters == chosen
+    assert main([*command, *counts, "--out", "chosen"]) == 0
+    assert f"clusters, {chosen}, was chosen on the full" in " ".join(
+        capsys.readouterr().out.split()
+    )
+    assert main([*command, "--clusters", str(chosen), "--out", "given"]) == 0
+    ours, theirs = read_run(Path("chosen")), read_run(Path("given"))
+    assert (ours["settings"], ours["choices"]) == (theirs["settings"], theirs["choices"])
 
 
 def test_runners_up_are_other_peaks_before_they_are_shoulders():

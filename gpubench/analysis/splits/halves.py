@@ -9,6 +9,7 @@ import numpy as np
 
 from gpubench.backends.base import Backend
 from gpubench.errors import InputError
+from gpubench.experiment.count import Count, survey_of
 from gpubench.grid.cells import Cell
 from gpubench.grid.job import Job
 from gpubench.grid.plan import Plan
@@ -33,8 +34,10 @@ class Sampling:
     def jobs(self, full: Job, backend: Backend) -> list[Job]:
         """Return the full data's job, and then each half's."""
         data, plan = full.data(), full.plan
-        plan.require_one_count("splits")
         with backend.in_use():
+            if plan.chooses:
+                plan = _at_the_chosen_count(plan, Count.of(survey_of(data, plan, backend), plan))
+                full = replace(full, plan=plan)
             kinship = Kinship.of(plan.workspace(backend, data.X), data.groups, plan.clusters)
         halves = np.sort(full.dealt[self.draw(kinship, plan)])
         try:
@@ -72,6 +75,12 @@ class Sampling:
                     "Give a larger --fraction, or drop the repeated rows."
                 )
         return halves
+
+
+def _at_the_chosen_count(plan: Plan, count: Count) -> Plan:
+    note = f"The number of clusters, {count.chosen}, was chosen on the full data, without labels."
+    settings = replace(plan.settings, clusters=count.chosen)
+    return replace(plan, settings=settings, clusters=count.chosen, notes=(*plan.notes, note))
 
 
 def on_full_grid(cells: list[Cell], grid: list[Cell], rows: int) -> list[Cell]:
