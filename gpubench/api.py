@@ -2,14 +2,17 @@
 
 import inspect
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from gpubench.analysis.answer import Answer
 from gpubench.analysis.sweep import run_sweep
 from gpubench.data.dataset import from_arrays
 from gpubench.data.options import DataOptions
-from gpubench.experiment.dask_client import DaskExecutor
+from gpubench.experiment.dask_client import DaskExecutor, connected
 from gpubench.experiment.folder import claim_folder
 from gpubench.experiment.local import Executor
 from gpubench.experiment.loop import Experiment, Listener, identity, needed_bytes
@@ -53,7 +56,7 @@ def sweep(
         More columns: `knn`, `silhouette`, or your `function(X, embedding, clusters, labels)`.
     out : path, optional
         Also save the results there as the command does, computing only what the folder lacks.
-    client : distributed.Client, optional
+    client : distributed.Client or a scheduler's address, optional
         Spread the grid over this Dask cluster. `backend` is then each worker's.
 
     The other keywords are the options of `gpubench sweep`, with the same defaults.
@@ -71,15 +74,17 @@ def sweep(
     for note in dataset.notes:  # a DataFrame's text or label column was left out, say
         warnings.warn(note, stacklevel=2)
     job = prepare(dataset, settings)
-    executor = _executor(backend, client)
-    needed_bytes(executor, job)
-    if out is None:
-        with temporary_store() as store:
-            result = run_sweep(Experiment([job], executor, store), None)
-    else:
-        with claim_folder(Path(out), identity(executor, job, "sweep"), fresh) as folder:
-            result = run_sweep(Experiment([job], executor, Store(folder.database)), folder)
-            add_report(folder)
+    with _executing(backend, client) as executor:
+        needed_bytes(executor, job)
+        if out is None:
+            with temporary_store() as store:
+                result = run_sweep(Experiment([job], executor, store), None)
+        else:
+            with claim_folder(Path(out), identity(executor, job, "sweep"), fresh) as folder:
+                result = run_sweep(Experiment([job], executor, Store(folder.database)), folder)
+                add_report(folder)
+    for failure in Answer(result).failures:
+        warnings.warn(failure, stacklevel=2)
     if (groups := result.run["groups"]) and groups["found"]:
         warnings.warn(groups["sentence"], stacklevel=2)
     if totals := result.run["row_totals"]:
@@ -114,17 +119,20 @@ def study(
     from gpubench.analysis.study.request import make_request
     from gpubench.analysis.study.run import Study, claim_study
 
-    request, executor = make_request(data, options), _executor(backend, client)
-    if out is None:
-        return Study(request, executor, None, Listener()).run()
-    with claim_study(Path(out), executor, fresh) as folder:
-        result = Study(request, executor, folder, Listener()).run()
-        add_report(folder)
-        return result
+    request = make_request(data, options)
+    with _executing(backend, client) as executor:
+        if out is None:
+            return Study(request, executor, None, Listener()).run()
+        with claim_study(Path(out), executor, fresh) as folder:
+            result = Study(request, executor, folder, Listener()).run()
+            add_report(folder)
+            return result
 
 
-def _executor(backend: str, client: Any) -> Executor:
-    return Executor(tuned_backend(backend)) if client is None else DaskExecutor(client, backend)
+@contextmanager
+def _executing(backend: str, client: Any) -> Iterator[Executor]:
+    with connected(client) if isinstance(client, str) else nullcontext(client) as cluster:
+        yield Executor(tuned_backend(backend)) if client is None else DaskExecutor(cluster, backend)
 
 
 def _with_every_option(signature: inspect.Signature) -> inspect.Signature:

@@ -47,6 +47,15 @@ class Answer:
         return self._sentences("row_totals", *["structure_test"] * unstructured)
 
     @property
+    def failures(self) -> list[str]:
+        """Of the analysis and the added scores. A cell's own is in its `note`."""
+        steps, scores = (self.result.run.get(f"{of}_errors", {}) for of in ("conclusion", "score"))
+        return [
+            f"The {step} step failed, and the rest is unharmed: {error}"
+            for step, error in steps.items()
+        ] + [f"The score {name} failed {error}" for name, error in scores.items()]
+
+    @property
     def findings(self) -> list[str]:
         structured = self.result.run.get("structure") == "clear"
         return self._sentences(*["structure_test"] * structured, "stability", "lead", "count")

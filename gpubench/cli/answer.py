@@ -31,10 +31,8 @@ def print_answer(result: SweepResult, console: Console) -> None:
     _paragraph(console, run["verdict_sentence"], _VERDICT_STYLES.get(run["verdict"], "bold"))
     _paragraph(console, answer.roles)
     print_groups(run, console)
-    for step, error in run["conclusion_errors"].items():
-        _paragraph(console, f"The {step} step failed, and the rest is unharmed: {error}", "red")
-    for name, error in run["score_errors"].items():
-        _paragraph(console, f"The score {name} failed {error}", "red")
+    for failure in answer.failures:
+        _paragraph(console, failure, "red")
 
 
 def print_groups(run: dict[str, Any], console: Console) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import os
 import warnings
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import fields
 from pathlib import Path
@@ -97,24 +98,34 @@ def _swept_data(
     from gpubench.data.load import load
     from gpubench.data.matching import read_again
     from gpubench.data.schema import Schema
+    from gpubench.experiment.refit import Rebuilt
 
     if not (entry := run.get("input")):  # older results know only their command line
         command = parse(run.get("argv", [])[1:] or ["sweep"])
-        path = given or _found([command.data] if command.data else [], run)
+        path = given or _found([command.data] if command.data else [], run)[0]
         return load(path, on_progress=on_progress, **data_options(command))
     places = [Path(entry["path"])] if entry["path"] else []
     if places and entry["folder"]:  # the results and the data may have moved together
-        places.append(folder.resolve() / os.path.relpath(entry["path"], entry["folder"]))
-    data = given or _found(places, run) or load(None).X
-    return read_again(data, Schema(**entry["schema"]), on_progress)
+        with suppress(ValueError):  # on Windows, they may have been on different drives
+            beside = folder.resolve() / os.path.relpath(entry["path"], entry["folder"])
+            places.append(Path(os.path.normpath(beside)))
+
+    def read(path: Path | None) -> Dataset:
+        return read_again(path or load(None).X, Schema(**entry["schema"]), on_progress)
+
+    *others, last = [given] if given else _found(places, run)
+    for path in others:  # a newer file may have taken the old one's place
+        with suppress(InputError):
+            return Rebuilt.of(run, None, read(path)).data
+    return read(last)
 
 
-def _found(places: list[Path], run: dict[str, Any]) -> Path | None:
-    """Return None for the digits, which are built in."""
-    if path := next(filter(os.path.exists, places), None):
-        return path
+def _found(places: list[Path], run: dict[str, Any]) -> Sequence[Path | None]:
+    """Return the places that exist. None stands for the digits, which are built in."""
+    if paths := list(dict.fromkeys(filter(os.path.exists, places))):
+        return paths
     if not places and run["data"]["source"] == "digits":
-        return None
+        return [None]
     lost = f"is no longer at {places[0]}" if places else "was given from Python, and not as a file"
     raise InputError(
         f"The data that was swept {lost}, and results hold no copy of it. Name it with --data."

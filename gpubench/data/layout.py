@@ -30,7 +30,7 @@ def tabulate(grid: Grid, source: str, options: DataOptions, precomputed: bool = 
         has_totals = not precomputed and (header is not None or grid.separator not in (" ", "\t"))
         rows = _data_rows(rows, header, body, has_totals)
     if not rows:
-        raise InputError(f"{source} has a header but no rows of data; at least 2 are needed.")
+        raise InputError(f"{source} has a header but no rows of data.")
     used = {row.line for row in rows} | ({header.line} if header else set())
     if grid.separator == "\t" and _is_aligned(rows):
         rows = [row.without_blanks() for row in rows]

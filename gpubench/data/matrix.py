@@ -76,7 +76,7 @@ def for_sweep(X: Rows, name: str, for_pca: bool) -> Rows:
 
 def _refuse_shape(shape: tuple[int, ...], name: str) -> None:
     if shape[:1] == (0,):
-        raise InputError(f"{name} has no rows (its shape is {shape}); at least 2 are needed.")
+        raise InputError(f"{name} has no rows (its shape is {shape}).")
     if len(shape) != 2:
         raise InputError(
             f"{name} has shape {shape}, but 2 dimensions are needed: rows x features."

@@ -1,5 +1,6 @@
 """`gpubench predict`, and reading new rows as the swept ones were read."""
 
+import contextlib
 import shutil
 from pathlib import Path
 
@@ -72,6 +73,32 @@ def test_data_that_moved_or_changed(project, capsys):
     assert "fingerprints differ" in capsys.readouterr().err
     run.write_text(run.read_text().replace('"input"', '"older"'))  # then argv gives the options
     assert predict("copy/run", "--data", project / "old.csv") == 0
+
+
+def test_a_moved_project_finds_its_data_and_its_page_names_no_folder():
+    first = Path("private").resolve()
+    (first / "data").mkdir(parents=True)
+    OLD.to_csv(first / "data/old.csv", index=False)
+    with contextlib.chdir(first):
+        grid = ["--method", "pca", "--d", "2", "--clusters", "3", "--backend", "cpu"]
+        assert main(["sweep", "data/old.csv", *grid, "--out", "results/run"]) == 0
+    assert first.parent.name not in (first / "results/run/report.html").read_text("utf-8")
+    first.rename("moved")
+    assert predict("moved/results/run") == 0
+    expected = Path("out.csv").read_text()
+
+    (first / "data").mkdir(parents=True)
+    NEW.to_csv(first / "data/old.csv", index=False)  # other rows, where the swept ones were
+    assert predict("moved/results/run", out="again.csv") == 0
+    assert Path("again.csv").read_text() == expected
+
+
+def test_no_rows_are_refused_without_asking_for_two(project):
+    model = gpubench.load(project / "run").model(project / "old.csv")
+    Path("new.csv").write_text("a,b,c,d\n")
+    for nothing in VALUES[:0], "new.csv":
+        with pytest.raises(gpubench.InputError, match=r"no rows[^;]*$"):
+            model.predict(nothing)
 
 
 def test_missing_columns_are_named(project, capsys):

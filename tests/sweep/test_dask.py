@@ -275,6 +275,8 @@ def test_without_dask_the_error_names_the_extra(monkeypatch, capsys):
 def test_a_study_on_a_cluster_ranks_as_it_does_alone(client):
     sets = [(X[:80], Y[:80]), (X[80:160], Y[80:160])]
     options = {"method": "pca", "d": [1, 2], "seeds": 2, "backend": "cpu"}
-    spread, alone = (gpubench.study(sets, client=one, **options) for one in (client, None))
+    spread, alone = (
+        gpubench.study(sets, client=one, **options) for one in (client.scheduler.address, None)
+    )
     assert spread.cells.worker.str.len().min() > 0
     assert spread.choices.accuracy.tolist() == alone.choices.accuracy.tolist()

@@ -298,7 +298,8 @@ def test_a_score_that_fails_leaves_a_gap_and_its_reason():
         assert labels is None
         return 1 / (embedding.shape[1] - 2)
 
-    result = gpubench.sweep(X, method="pca", d=[2, 4], clusters=3, score=picky, **QUICK)
+    with pytest.warns(UserWarning, match="The score picky failed for pca d=2"):
+        result = gpubench.sweep(X, method="pca", d=[2, 4], clusters=3, score=picky, **QUICK)
     assert [(cell.status, cell.picky) for cell in result.cells] == [
         ("ok", 0.25),
         ("ok", None),

@@ -36,7 +36,7 @@ def read(path: Path, options: DataOptions) -> Table:
         reason = error.message.replace("%d", str(error.line)).strip()
         raise ValueError(reason) from error
     if not stored["data"]:
-        raise InputError(f"{path.name} has no rows of data; at least 2 are needed.")
+        raise InputError(f"{path.name} has no rows of data.")
     table = Table([name for name, _ in stored["attributes"]], [])
     for at, values in enumerate(zip(*stored["data"], strict=True)):
         if stored["attributes"][at][1] in _NUMERIC_TYPES:
