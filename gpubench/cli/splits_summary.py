@@ -7,9 +7,9 @@ from rich.console import Console
 from gpubench.analysis.splits.answer import CHOOSER_NAMES, NO, YES, sentence
 from gpubench.analysis.splits.choices import PLACES
 from gpubench.analysis.splits.notes import about_cells
+from gpubench.analysis.splits.results import SplitsResult
 from gpubench.cli.answer import figure_table, print_groups, say
 from gpubench.cli.text import plain
-from gpubench.experiment.results import SplitsResult
 from gpubench.grid.cells import Cell
 
 _MOST_HALVES, _MOST_SKIPS = 8, 3

@@ -111,9 +111,7 @@ def from_draft(draft: Draft, source: str, missing: str | None, precomputed: bool
         )
     labels, class_names, table = draft.labels, draft.class_names, draft.table
     if labels is not None and len(rows) < len(labels):  # A class may have lost all its rows.
-        left = np.setdiff1d(labels[rows], [-1])
-        labels = np.where(labels[rows] < 0, -1, np.searchsorted(left, labels[rows]))
-        class_names = tuple(class_names[code] for code in left)
+        labels, class_names = without_empty_classes(labels[rows], class_names)
     has_names = any(table.names) or not table.is_matrix
     names = (table.names[at] or str(at + 1) for at in draft.features)
     return Dataset(
@@ -133,3 +131,10 @@ def from_draft(draft: Draft, source: str, missing: str | None, precomputed: bool
         if draft.groups is None
         else np.unique(draft.groups[rows], return_inverse=True)[1],
     )
+
+
+def without_empty_classes(
+    labels: np.ndarray, names: tuple[str, ...]
+) -> tuple[np.ndarray, tuple[str, ...]]:
+    left = np.setdiff1d(labels, [-1])
+    return np.where(labels < 0, -1, np.searchsorted(left, labels)), tuple(names[at] for at in left)

@@ -1,4 +1,4 @@
-"""Results, in memory and in their folder. docs/results.md describes the files.
+"""A sweep's results, in memory and in their folder. docs/results.md describes the files.
 
 Opening them only reads tables and arrays: nothing that they name is imported or run.
 """
@@ -223,24 +223,6 @@ class SweepResult:
         folder.publish(files, self.run)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class SplitsResult:
-    run: dict[str, Any]  # run.json
-    full: list[Cell]  # cells.csv: raw k-means, then the grid in order
-    halves: list[list[Cell]]  # halves.csv: the same cells, for each half
-
-    @property
-    def sweeps(self) -> dict[str, list[Cell]]:
-        numbered = {f"half {number}": cells for number, cells in enumerate(self.halves, 1)}
-        return {"the full data": self.full} | numbered
-
-    def save(self, half_rows: np.ndarray, folder: Folder) -> None:
-        splits = [number for number, cells in enumerate(self.halves, 1) for _ in cells]
-        halves = to_csv([cell for cells in self.halves for cell in cells], split=splits)
-        files: dict[str, bytes | str] = {"cells.csv": to_csv(self.full), "halves.csv": halves}
-        folder.publish(files | {"half_rows.npy": npy_bytes(half_rows)}, self.run)
-
-
 def read_run(path: Path) -> dict[str, Any]:
     """Read the run.json of any command's folder."""
     try:
@@ -307,18 +289,6 @@ def load_claimed(folder: Folder) -> SweepResult:
 
 def with_arrays_of(result: SweepResult, folder: Path) -> SweepResult:
     return replace(result, _array=partial(_saved_array, folder.resolve() / DATABASE))
-
-
-def load_splits(path: Path) -> SplitsResult:
-    with opening(path, "splits") as run:
-        full, rows = (
-            from_csv((path / name).read_text("utf-8-sig")) for name in ("cells.csv", "halves.csv")
-        )
-        grid = [cell.key for cell in full]
-        if not grid or [cell.key for cell in rows] != grid * run["settings"]["repeats"]:
-            raise ValueError("halves.csv does not list the cells of cells.csv for each half")
-    starts = range(0, len(rows), len(full))
-    return SplitsResult(run, full, [rows[start : start + len(full)] for start in starts])
 
 
 def _saved_array(file: Path, name: str) -> np.ndarray | None:

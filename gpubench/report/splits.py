@@ -4,8 +4,8 @@ from pathlib import Path
 
 from gpubench.analysis.splits.answer import CHOOSER_NAMES
 from gpubench.analysis.splits.notes import about_cells
+from gpubench.analysis.splits.results import load_splits
 from gpubench.analysis.splits.stability import ALL_METHODS
-from gpubench.experiment.results import load_splits
 from gpubench.report import facts, splits_charts
 from gpubench.report.document import Page
 from gpubench.report.names import ACCURACY, GRAPH_SCORE

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpubench.analysis.splits.answer import CHOOSER_NAMES
+from gpubench.analysis.splits.results import SplitsResult
 from gpubench.analysis.splits.stability import gains
-from gpubench.experiment.results import SplitsResult
 from gpubench.grid.cells import Layout, by_method
 from gpubench.report.charts import Chart, Panel, ranked
 from gpubench.report.formats import points

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 import gpubench
+from gpubench.analysis.splits.results import load_splits
 from gpubench.cli.main import main
-from gpubench.experiment.results import load_splits
 from gpubench.report.pages import render
 from gpubench.timing.results import load as load_comparison
 

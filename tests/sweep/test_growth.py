@@ -10,8 +10,8 @@ import pytest
 from sklearn.decomposition import PCA, TruncatedSVD
 
 import gpubench
+from gpubench.analysis.splits.results import load_splits
 from gpubench.cli.main import main
-from gpubench.experiment.results import load_splits
 from gpubench.experiment.runner import Runner
 from gpubench.methods.base import Method
 from gpubench.methods.fingerprint import Fingerprint

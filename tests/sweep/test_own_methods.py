@@ -19,8 +19,8 @@ from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.random_projection import GaussianRandomProjection
 
 import gpubench
+from gpubench.analysis.splits.results import load_splits
 from gpubench.cli.main import main
-from gpubench.experiment.results import load_splits
 from gpubench.grid.order import row_ranks, standard_order
 from gpubench.grid.typed import parameter_values
 from gpubench.timing.results import load as load_comparison

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from gpubench.analysis.splits.results import SplitsResult
 from gpubench.data.dataset import Dataset
 from gpubench.data.phrases import counted, listed, quoted
-from gpubench.experiment.results import SplitsResult
 
 _NAMED = 4
 

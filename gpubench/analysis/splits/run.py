@@ -10,13 +10,13 @@ import numpy as np
 from gpubench.analysis.splits import answer, notes
 from gpubench.analysis.splits.choices import Scores, choices
 from gpubench.analysis.splits.halves import Sampling, on_full_grid
+from gpubench.analysis.splits.results import SplitsResult, load_splits
 from gpubench.analysis.splits.stability import stability
 from gpubench.analysis.splits.transform import Transform, unseen_rows
 from gpubench.analysis.verdict import too_few_labels
 from gpubench.experiment import provenance
 from gpubench.experiment.folder import Folder
 from gpubench.experiment.loop import Experiment
-from gpubench.experiment.results import SplitsResult, load_splits
 from gpubench.experiment.tasks import clusters_name
 from gpubench.grid.cells import Cell
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from gpubench.data.dataset import Dataset, from_arrays
+from gpubench.data.dataset import Dataset, from_arrays, without_empty_classes
 from gpubench.data.options import DataOptions
 from gpubench.data.phrases import listed, quoted
 from gpubench.data.sources import is_path
@@ -43,7 +43,10 @@ class StudySet:
         n = len(dataset.rows)
         if self.rows and self.rows < n:
             rows = np.sort(np.random.default_rng(0).permutation(n)[: self.rows])
-            dataset = _without_empty_classes(order.sample(dataset, rows, self.settings.metric))
+            # A sample may miss a rare class, and k-means must then look for one cluster fewer.
+            labels, names = without_empty_classes(dataset.labels[rows], dataset.class_names)
+            sample = order.sample(dataset, rows, self.settings.metric)
+            dataset = replace(sample, labels=labels, class_names=names)
         if len(dataset.class_names) < 2:
             raise InputError("Its rows have fewer than two classes, so every method would tie.")
         return dataset
@@ -115,11 +118,3 @@ def _possible_names(table: dict[str, Any], number: int) -> list[str]:
     stem = Path(parts[-1].removesuffix(".gz").removesuffix(".bz2").removesuffix(".xz")).stem
     tails = ("/".join(parts[-count:]) for count in range(1, len(parts)))
     return [stem or f"set {number}", *tails]
-
-
-def _without_empty_classes(data: Dataset) -> Dataset:
-    """A sample may miss a rare class, and k-means must then look for one cluster fewer."""
-    assert data.labels is not None
-    left = np.unique(data.labels[data.labels >= 0])
-    labels = np.where(data.labels < 0, -1, np.searchsorted(left, data.labels))
-    return replace(data, labels=labels, class_names=tuple(data.class_names[code] for code in left))
