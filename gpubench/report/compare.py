@@ -66,7 +66,6 @@ def page(folder: Path) -> Page:
         "faults": [
             r for r in timings if r.status == "failed" or (r.agrees is False and is_whole(r))
         ],
-        "facts": facts.facts(run),
     }
     return Page("compare.html", f"Timings on {facts.data_name(run)}", charts, context)
 

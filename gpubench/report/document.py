@@ -12,10 +12,9 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from gpubench.report import formats, names
+from gpubench.report import facts, formats, names
 from gpubench.report.charts import STYLE, Chart, as_json
 from gpubench.report.destination import SIGNATURE
-from gpubench.report.facts import spelled
 from gpubench.report.library import charting_script, writable_cache
 
 _SCRIPTS = ("charts.js", "cloud.js", "explore.js")
@@ -62,7 +61,7 @@ def _environment() -> jinja2.Environment:
     environment.globals.update(
         signature=Markup(SIGNATURE), script=Markup(script), digest=digest, chart_style=STYLE
     )
-    environment.filters.update(formats.FILTERS | names.FILTERS, as_json=as_json, spelled=spelled)
+    environment.filters.update(facts.FILTERS | formats.FILTERS | names.FILTERS, as_json=as_json)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     return environment
 

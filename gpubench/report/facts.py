@@ -68,3 +68,6 @@ def _entry(key: str, value: Any) -> str:
         return spelled(value)
     text = size(value) if key.endswith("_bytes") else spelled(value)
     return f"{key.removesuffix('_bytes').replace('_', ' ')} {text}"
+
+
+FILTERS = {one.__name__: one for one in (data_shape, device_name, facts, spelled)}

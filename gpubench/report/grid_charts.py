@@ -1,7 +1,8 @@
 """Sweeps' scores and times over their grids."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 
 from gpubench.experiment.results import SweepResult
 from gpubench.grid.cells import Cell, Layout, by_method
@@ -79,6 +80,16 @@ def hint(cell: Cell, score: Score) -> str:
     return f"{cell_name(cell)}: {score.name} {fixed(score.of(cell), 1)}"
 
 
+def grid_map(
+    cells: Sequence[Cell], tile: Callable[[Cell], Tile], shades: Shades, *layers: Spec
+) -> Panel:
+    """One method's cells, with a row for each setting and a column for each d."""
+    axes, rows, dimensions, placed = Layout.of(cells)
+    tiles = [[tile(cell) if cell else Tile("") for cell in row] for row in placed]
+    title, columns = method_name(cells[0].method), [str(d or "") for d in dimensions]
+    return heat_map(title, (axis_name(axes), "d"), rows, columns, tiles, shades, *layers)
+
+
 def heat_maps(result: SweepResult, score: Score) -> Chart:
     values = [value for value in map(score.of, result.grid) if value is not None] or [0.0]
     raw, pick = score.of(result.raw), result.pick
@@ -88,9 +99,7 @@ def heat_maps(result: SweepResult, score: Score) -> Chart:
     reach = max(_LEAST_REACH, 5 * math.ceil(max(max(values) - middle, loss) / 5))
     legend = f"points over {'the mean' if raw is None else 'raw k-means'}, {fixed(middle, 1)}"
 
-    def tile(cell: Cell | None, best: float | None) -> Tile:
-        if cell is None:
-            return Tile("")
+    def tile(cell: Cell, best: float | None) -> Tile:
         value = score.of(cell)
         text = fixed(value, 1) or cell.status[:4]
         strong = value is not None and value == best
@@ -98,14 +107,10 @@ def heat_maps(result: SweepResult, score: Score) -> Chart:
         return Tile(text, gain, hint(cell, score), strong, cell is pick, cell_id(cell))
 
     maps: list[Panel] = []
-    for method, cells in (methods := by_method(result.grid)).items():
+    for cells in (methods := by_method(result.grid)).values():
         best = max((v for v in map(score.of, cells) if v is not None), default=None)
-        axes, rows, dimensions, placed = Layout.of(cells)
-        tiles = [[tile(cell, best) for cell in row] for row in placed]
-        columns = [str(d or "") for d in dimensions]
         shades = Shades((-reach, 0, reach), DIVERGING, legend * (len(maps) == len(methods) - 1))
-        names = axis_name(axes), "d"
-        maps.append(heat_map(method_name(method), names, rows, columns, tiles, shades))
+        maps.append(grid_map(cells, partial(tile, best=best), shades))
     return Chart("heat-maps", maps)
 
 
@@ -138,19 +143,10 @@ def stage_times(runs: Mapping[str, SweepResult]) -> Chart:
         methods = by_method(*groups.values())
         groups = {method_key(method, methods): cells for method, cells in methods.items()}
     stages = dict.fromkeys(stage for result in runs.values() for stage in result.stage_seconds())
-    times = {
-        key: {s: time for s in stages if (time := sum(c.stage_seconds.get(s, 0) for c in cells))}
-        for key, cells in groups.items()
-    }
-    most = max((time for own in times.values() for time in own.values()), default=0)
-    panels = [
-        bars(
-            f"{key.label}: {duration(sum(own.values()))}",
-            "time",
-            [Bar(stage_name(s), time, duration(time), key.colour) for s, time in own.items()],
-            most,
-        )
-        for key, own in times.items()
-        if own
-    ]
-    return Chart("stage-times", panels)
+    shown = {}
+    for key, cells in groups.items():
+        times = {s: time for s in stages if (time := sum(c.stage_seconds.get(s, 0) for c in cells))}
+        shown[f"{key.label}: {duration(sum(times.values()))}"] = [
+            Bar(stage_name(s), time, duration(time), key.colour) for s, time in times.items()
+        ]
+    return Chart("stage-times", bars(shown, "time"))

@@ -30,8 +30,5 @@ def page(folder: Path) -> Page:
         "most_drawn": splits_charts.MOST_DRAWN,
         "failures": failures,
         "skips": skips,
-        "shape": facts.data_shape(run),
-        "device": facts.device_name(run),
-        "facts": facts.facts(run),
     }
     return Page("splits.html", f"Splits of {facts.data_name(run)}", charts, context)

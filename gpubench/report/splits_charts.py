@@ -1,49 +1,36 @@
 """Where each half's good settings lie, and what its choice gains elsewhere."""
 
 import math
-from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from gpubench.analysis.splits.answer import CHOOSER_NAMES
 from gpubench.analysis.splits.results import SplitsResult
 from gpubench.analysis.splits.stability import gains
-from gpubench.grid.cells import Layout, by_method
+from gpubench.grid.cells import Cell, Layout, by_method
 from gpubench.report.charts import Chart, Panel, ranked
 from gpubench.report.formats import points
-from gpubench.report.names import axis_name, cell_name, method_name
+from gpubench.report.grid_charts import grid_map
+from gpubench.report.names import cell_name, method_name
 from gpubench.report.palette import FAINT, Key, category
 from gpubench.report.plots import Point, axis, key_channels, level, plot
-from gpubench.report.tables import Interval, Shades, Tile, heat_map, intervals
+from gpubench.report.tables import Interval, Shades, Tile, intervals
 
 MOST_DRAWN = 9  # halves that still have room for a mark each in a cell
 _PLACES = {"half": "On its own half", "full": "On the full data", "unseen": "On unseen rows"}
 _SHADED = Shades(colours=("#f5f7fa", "#d5dfeb"))
 
 
-class _Grid(NamedTuple):
-    """One method's gains over raw k-means, in points. NaN is a cell with no score."""
-
-    method: str
-    names: list[str]  # of its cells, row by row
-    axis: str  # the setting beside d
-    rows: list[str]
-    columns: list[str]
-    full: np.ndarray  # (rows, columns)
-    halves: np.ndarray  # (halves, rows, columns)
+# By `Cell.key`: the points gained over raw k-means on the full data, and then on each half.
+_Gains = dict[Any, np.ndarray]
 
 
-def _grids(result: SplitsResult) -> Iterator[_Grid]:
+def _gains(result: SplitsResult) -> _Gains:
+    """NaN stands for no score."""
     gained = 100 * np.array([gains(cells, result.run["score"]) for cells in result.sweeps.values()])
-    gained = np.column_stack([gained, np.full(len(gained), np.nan)])  # for a gap in the grid
-    places = {cell.key: place for place, cell in enumerate(result.full[1:])}
-    for method, cells in by_method(result.full).items():
-        axes, rows, dimensions, placed = Layout.of(cells)
-        own = gained[:, np.array([[places[c.key] if c else -1 for c in row] for row in placed])]
-        flat = [cell_name(cell) if cell else "" for row in placed for cell in row]
-        columns = [str(d or "") for d in dimensions]
-        yield _Grid(method, flat, axis_name(axes), rows, columns, own[0], own[1:])
+    return {cell.key: own for cell, own in zip(result.full[1:], gained.T, strict=True)}
 
 
 def _half_keys(count: int) -> list[Key]:
@@ -52,19 +39,23 @@ def _half_keys(count: int) -> list[Key]:
 
 def good_settings(result: SplitsResult) -> Chart:
     """The paper's figures 5 and 6, for each method."""
-    draw = _counts if len(result.halves) > MOST_DRAWN else _marks
-    return Chart("good-settings", [draw(grid) for grid in _grids(result)])
+    draw, gained = _counts if len(result.halves) > MOST_DRAWN else _marks, _gains(result)
+    return Chart("good-settings", [draw(own, gained) for own in by_method(result.full).values()])
 
 
-def _marks(grid: _Grid) -> Panel:
+def _marks(cells: Sequence[Cell], gained: _Gains) -> Panel:
     """Each half has its own place inside a cell, so that no mark hides another."""
-    keys, across = _half_keys(len(grid.halves)), math.ceil(math.sqrt(len(grid.halves)))
+    keys, layout = _half_keys(len(gained[cells[0].key]) - 1), Layout.of(cells)
+    across = math.ceil(math.sqrt(len(keys)))
     last_line = (len(keys) - 1) // across
     marks = [
-        {"row": ranked(y, grid.rows[y]), "column": ranked(x, grid.columns[x])}
-        | {"key": ranked(half, keys[half].label)}
+        {"row": ranked(y, layout.rows[y]), "column": ranked(x, str(cell.d or ""))}
+        | {"key": ranked(half, key.label)}
         | {"right": half % across - (across - 1) / 2, "down": half // across - last_line / 2}
-        for half, y, x in np.argwhere(grid.halves > 0)
+        for half, key in enumerate(keys)
+        for y, row in enumerate(layout.cells)
+        for x, cell in enumerate(row)
+        if cell and gained[cell.key][1 + half] > 0
     ]
     offsets = {
         "xOffset": {"expr": f"datum.right * {24 / across}"},  # in pixels, which any tile has
@@ -76,49 +67,42 @@ def _marks(grid: _Grid) -> Panel:
         "encoding": key_channels(keys),
     }
 
-    def tile(name: str, gained: np.ndarray, good_on_full: bool) -> Tile:
-        hint = f"{name}: good on {np.count_nonzero(gained > 0)} of the halves"
-        return Tile("" if np.isfinite(gained).any() else "\N{EN DASH}", float(good_on_full), hint)
+    def tile(cell: Cell) -> Tile:
+        full, halves = gained[cell.key][0], gained[cell.key][1:]
+        hint = f"{cell_name(cell)}: good on {np.count_nonzero(halves > 0)} of the halves"
+        return Tile("" if np.isfinite(halves).any() else "\N{EN DASH}", float(full > 0), hint)
 
-    panel = heat_map(*_tiled(grid, tile), _SHADED, layer)
-    return panel._replace(table=_counts(grid).table)
-
-
-def _counts(grid: _Grid) -> Panel:
-    def tile(name: str, gained: np.ndarray, good_on_full: bool) -> Tile:
-        count = np.count_nonzero(gained > 0)
-        text = str(count) if np.isfinite(gained).any() else ""
-        return Tile(text, count / len(gained), name, ringed=good_on_full)
-
-    return heat_map(*_tiled(grid, tile), Shades())
+    return grid_map(cells, tile, _SHADED, layer)._replace(table=_counts(cells, gained).table)
 
 
-def _tiled(
-    grid: _Grid, tile: Callable[[str, np.ndarray, bool], Tile]
-) -> tuple[str, tuple[str, str], list[str], list[str], list[list[Tile]]]:
-    by_cell = grid.halves.reshape(len(grid.halves), -1).T
-    tiles, width = list(map(tile, grid.names, by_cell, grid.full.ravel() > 0)), len(grid.columns)
-    rows = [tiles[start : start + width] for start in range(0, len(tiles), width)]
-    return method_name(grid.method), (grid.axis, "d"), grid.rows, grid.columns, rows
+def _counts(cells: Sequence[Cell], gained: _Gains) -> Panel:
+    def tile(cell: Cell) -> Tile:
+        full, halves = gained[cell.key][0], gained[cell.key][1:]
+        count = np.count_nonzero(halves > 0)
+        text = str(count) if np.isfinite(halves).any() else ""
+        return Tile(text, count / len(halves), cell_name(cell), ringed=full > 0)
+
+    return grid_map(cells, tile, Shades())
 
 
 def half_against_full(result: SplitsResult) -> Chart:
-    keys = _half_keys(min(len(result.halves), MOST_DRAWN))
+    keys, gained = _half_keys(min(len(result.halves), MOST_DRAWN)), _gains(result)
     x, y = axis("gain on the full data, points"), axis("gain on a half, points")
     panels = []
-    for grid in _grids(result):
-        if np.isfinite(grid.full + grid.halves).any():
+    for method, cells in by_method(result.full).items():
+        full, *halves = np.transpose([gained[cell.key] for cell in cells])
+        if np.isfinite(full + halves).any():
             series = {
-                key: list(map(Point, grid.full.ravel(), half.ravel(), grid.names))
-                for key, half in zip(keys, grid.halves, strict=False)
+                key: list(map(Point, full, half, map(cell_name, cells)))
+                for key, half in zip(keys, halves, strict=False)
             }
-            ends = [{"x": end} for end in (np.nanmin(grid.full), np.nanmax(grid.full))]
+            ends = [{"x": end} for end in (np.nanmin(full), np.nanmax(full))]
             diagonal = {
                 "data": {"values": ends},
                 "mark": {"type": "line", "color": FAINT, "strokeDash": [5, 3], "aria": False},
                 "encoding": {name: {"field": "x", "type": "quantitative"} for name in "xy"},
             }
-            panels.append(plot(method_name(grid.method), x, y, series, diagonal, level(0)))
+            panels.append(plot(method_name(method), x, y, series, diagonal, level(0)))
     return Chart("half-against-full", panels)
 
 
@@ -132,13 +116,7 @@ def carried_gains(run: dict[str, Any]) -> Chart:
             for place, label in _PLACES.items()
             if outcome[place]["gain"] is not None
         ]
-    reach = [end for rows in groups.values() for row in rows for end in (row.low, row.high)]
-    panels = [
-        intervals(title, "gain over raw k-means, points", rows, reach)
-        for title, rows in groups.items()
-        if rows
-    ]
-    return Chart("carried-gains", panels)
+    return Chart("carried-gains", intervals(groups, "gain over raw k-means, points"))
 
 
 def _spread(label: str, mean: float, gained: list[float]) -> Interval:

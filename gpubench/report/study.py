@@ -5,7 +5,7 @@ from pathlib import Path
 from gpubench.analysis.study import wording
 from gpubench.data.phrases import counted
 from gpubench.experiment.results import read_run
-from gpubench.report import facts, study_charts
+from gpubench.report import study_charts
 from gpubench.report.document import Page
 
 
@@ -15,8 +15,6 @@ def page(folder: Path) -> Page:
         "run": run,
         "wording": wording,
         "headings": study_charts.HEADINGS,
-        "device": facts.device_name(run),
-        "facts": facts.facts(run),
     }
     title = f"A study of {counted(len(run['sets']), 'data set')}"
     return Page("study.html", title, list(study_charts.charts(run)), context)

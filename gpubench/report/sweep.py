@@ -59,9 +59,6 @@ def page_of(result: SweepResult) -> Page:
         ),
         "components": {c.k: c.components for c in result.cells if (c.components or 1) > 1},
         "explorer_data": partial(explorer_data, result, score),
-        "shape": facts.data_shape(run),
-        "device": facts.device_name(run),
-        "facts": facts.facts(run),
     }
     return Page("sweep.html", f"Sweep of {facts.data_name(run)}", charts, context)
 
@@ -115,10 +112,5 @@ def _gains(gains: list[dict[str, Any]]) -> Chart:
         remark = f"{_ROLES.get(entry['role'], entry['role'])}: {entry['verdict']}"
         return Interval(cell_name(entry), 100 * gain, 100 * low, 100 * high, text, remark)
 
-    rows = {measure: [interval(entry, measure) for entry in shown] for measure in _MEASURES}
-    reach = [end for own in rows.values() for row in own for end in (row.low, row.high)]
-    panels = [
-        intervals(title, "points over raw k-means", rows[measure], reach)
-        for measure, title in _MEASURES.items()
-    ]
-    return Chart("gains", panels if shown else [])
+    groups = {title: [interval(e, measure) for e in shown] for measure, title in _MEASURES.items()}
+    return Chart("gains", intervals(groups, "points over raw k-means"))

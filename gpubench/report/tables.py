@@ -1,6 +1,6 @@
 """Panels that are tables, drawn: heat maps, bars and intervals. With scripts off they are text."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from gpubench.report.charts import UNRANKED, Panel, Spec, ranked
@@ -80,13 +80,17 @@ class Bar(NamedTuple):
     pair: tuple[int, int] | None = None  # a click shows the rows of these two classes
 
 
-def bars(title: str, unit: str, rows: Sequence[Bar], most: float = 0.0) -> Panel:
-    """`most` is the value of a full bar, where panels share a scale."""
+def bars(groups: Mapping[str, Sequence[Bar]], unit: str) -> list[Panel]:
+    """A panel for each title that has rows, all on one scale."""
+    full = max((bar.value for rows in groups.values() for bar in rows), default=0) or 1.0
+    return [_bars(title, unit, rows, full) for title, rows in groups.items() if rows]
+
+
+def _bars(title: str, unit: str, rows: Sequence[Bar], full: float) -> Panel:
     values = [
         bar._asdict() | {"row": ranked(y, bar.label), "hint": f"{bar.label}: {bar.text}"}
         for y, bar in enumerate(rows)
     ]
-    full = max([most, *(bar.value for bar in rows)]) or 1.0
     length: Spec = {"field": "value", "type": "quantitative", "axis": None}
     length |= {"scale": {"domain": [0, 1.45 * full], "nice": False}}
     figure = {"type": "text", "align": "left", "dx": 4, "aria": False}
@@ -114,13 +118,22 @@ class Interval(NamedTuple):
 
 
 def intervals(
-    title: str, unit: str, rows: Sequence[Interval], span: Sequence[float], ratios: bool = False
-) -> Panel:
+    groups: Mapping[str, Sequence[Interval]], unit: str, ratios: bool = False
+) -> list[Panel]:
     """Estimates about a mark of no difference: blue above it, orange below, and grey across it.
 
-    Panels with one `span` share a scale. `ratios` lie about 1 on a log scale, and others about 0.
+    Each title that has rows gets a panel, all on one scale. `ratios` lie about 1 on a log scale,
+    and others about 0.
     """
-    even, remarks = float(ratios), any(row.remark for row in rows)
+    ends = [end for rows in groups.values() for row in rows for end in (row.low, row.high)]
+    even = float(ratios)
+    scale = (log_axis if ratios else axis)(unit, span=[even, *ends])
+    scale["axis"] = scale.get("axis", {}) | {"grid": False}
+    return [_intervals(title, rows, scale, even) for title, rows in groups.items() if rows]
+
+
+def _intervals(title: str, rows: Sequence[Interval], scale: Spec, even: float) -> Panel:
+    remarks = any(row.remark for row in rows)
 
     def colour(row: Interval) -> str:
         return (
@@ -131,8 +144,6 @@ def intervals(
         row._asdict() | {"row": y, "colour": colour(row), "even": even}
         for y, row in enumerate(rows)
     ]
-    scale = (log_axis if ratios else axis)(unit, span=[even, *span])
-    scale["axis"] = scale.get("axis", {}) | {"grid": False}
 
     def drawn(mark: Spec, field: str, **more: Spec) -> Spec:
         x = {"field": field, "type": "quantitative"} | scale
@@ -157,7 +168,7 @@ def intervals(
         "encoding": {"y": {"field": "row", "type": "ordinal", "axis": None}},
     }
     size = {"width": 460, "height": (52 if remarks else 34) * len(rows)}
-    table = [["", unit], *([f"{row.label} {row.remark}".strip(), row.text] for row in rows)]
+    table = [["", scale["title"]], *([f"{r.label} {r.remark}".strip(), r.text] for r in rows)]
     return Panel(title, spec | size | {"layer": layers}, table, 340)
 
 

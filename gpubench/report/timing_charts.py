@@ -76,12 +76,12 @@ def stage_bars(timings: Sequence[Timing]) -> Chart:
     for job in dict.fromkeys(job for job, _, _ in stages):
         engines_at = Counter(n for other, _, n in stages if other == job)
         n = max(engines_at, key=lambda n: (engines_at[n], n))
-        shown = {at[1]: own for at, own in stages.items() if (at[0], at[2]) == (job, n)}
-        most = max(bar.value for own in shown.values() for bar in own)
-        panels += [
-            bars(f"{job_name(job)}, {engine_name(engine)}, n = {n:,}", "time", own, most)
-            for engine, own in shown.items()
-        ]
+        shown = {
+            f"{job_name(job)}, {engine_name(at[1])}, n = {n:,}": own
+            for at, own in stages.items()
+            if (at[0], at[2]) == (job, n)
+        }
+        panels += bars(shown, "time")
     return Chart("stage-times", panels)
 
 
@@ -94,18 +94,16 @@ def speedup_intervals(speedups: Sequence[Speedup]) -> Chart:
     """A panel for each pair of engines, all on one scale."""
     jobs = in_order(speedups)
     shown = sorted(at_largest_n(speedups), key=lambda s: (jobs.index(s.method), s.stage != TOTAL))
-    reach = [value for row in shown for value in (row.low, row.ratio, row.high) if value]
     pairs: dict[tuple[str, str], list[Speedup]] = {}
     for row in shown:
         pairs.setdefault((row.engine, row.baseline), []).append(row)
-    panels = []
+    groups = {}
     for (engine, baseline), rows in sorted(pairs.items(), key=lambda p: p[0][0] != GPU_ENGINES[0]):
         n = max(multimode(row.n for row in rows))
         title = f"{engine_name(engine)} over {engine_name(baseline)}, n = {n:,}"
         job_n = {row.method: row.n for row in rows if row.stage == TOTAL}
-        own = [_interval(r, n if is_whole(r) else job_n.get(r.method, n)) for r in rows]
-        panels.append(intervals(title, "speed-up", own, reach, ratios=True))
-    return Chart("speed-ups", panels)
+        groups[title] = [_interval(r, n if is_whole(r) else job_n.get(r.method, n)) for r in rows]
+    return Chart("speed-ups", intervals(groups, "speed-up", ratios=True))
 
 
 def _interval(row: Speedup, usual_n: int) -> Interval:

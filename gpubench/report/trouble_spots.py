@@ -16,7 +16,7 @@ def trouble_spots(result: SweepResult) -> Chart:
     if result.clusters is None:
         return Chart("trouble-spots", [])
     if result.labels is None:
-        return Chart("cluster-sizes", [_cluster_sizes(result.clusters)])
+        return Chart("cluster-sizes", _cluster_sizes(result.clusters))
     counts = contingency(result.labels, result.clusters)
     names = [shortened(name, _LONGEST_NAME) for name in result.run["data"]["classes"]]
     sizes = counts.sum(axis=1)
@@ -25,7 +25,7 @@ def trouble_spots(result: SweepResult) -> Chart:
         for a, b, n in mixed_pairs(counts)
     ]
     among = f", among the {_MOST_PAIRED} largest" * (len(counts) > _MOST_PAIRED)
-    panels = [bars(f"Classes most mixed{among}", "rows", pairs)] if pairs else []
+    panels = bars({f"Classes most mixed{among}": pairs}, "rows")
     if max(counts.shape) <= _MOST_TABULATED:
         panels.append(_contingency(counts, names[: len(counts)]))
     return Chart("trouble-spots", panels)
@@ -58,11 +58,11 @@ def _contingency(counts: np.ndarray, names: list[str]) -> Panel:
     return heat_map(title, ("class", "cluster"), names, columns, tiles, Shades())
 
 
-def _cluster_sizes(clusters: np.ndarray) -> Panel:
+def _cluster_sizes(clusters: np.ndarray) -> list[Panel]:
     sizes = np.bincount(clusters)
     rows = [
         Bar(f"cluster {c}", sizes[c], f"{sizes[c]:,} ({sizes[c] / len(clusters):.0%})")
         for c in np.argsort(-sizes, kind="stable")[:_MOST_TABULATED]
     ]
     which = f"the {len(rows)} largest clusters" if len(rows) < len(sizes) else "each cluster"
-    return bars(f"Rows in {which}", "rows", rows)
+    return bars({f"Rows in {which}": rows}, "rows")

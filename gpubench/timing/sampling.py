@@ -37,16 +37,11 @@ class Policy:
 class Samples:
     seconds: list[float] = field(default_factory=list)
     throttled: list[int] = field(default_factory=list)  # positions in `seconds`
-    warm_up_seconds: float | None = None
     output: Any = None  # of the last run
 
     @property
     def median(self) -> float:
         return median(self.seconds)
-
-    @property
-    def quartiles(self) -> tuple[float, float] | None:
-        return quartiles(self.seconds)
 
 
 def measure(
@@ -70,7 +65,7 @@ def measure(
 
     gc.collect()  # so that no sample pays for what earlier work left
     if policy.warm_up:
-        samples.warm_up_seconds = run_once()
+        run_once()
     while not samples.seconds or not policy.satisfied(samples.seconds):
         samples.seconds.append(run_once())
         if throttled():

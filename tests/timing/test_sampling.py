@@ -4,14 +4,14 @@ import pytest
 
 from gpubench.timing.budget import Forecast
 from gpubench.timing.engines.base import Line, SkipError
-from gpubench.timing.sampling import Policy, measure, outliers
+from gpubench.timing.sampling import Policy, measure, outliers, quartiles
 from tests.timing.fakes import FakeClock
 
 
 def test_steady_work_stops_at_five_samples_and_leaves_out_the_warm_up():
     clock = FakeClock()
     samples = measure(clock.taking(3.0, 2**-7), now=clock)
-    assert (samples.warm_up_seconds, samples.seconds) == (3.0, [2**-7] * 5)
+    assert samples.seconds == [2**-7] * 5
     assert samples.output == "output"
 
 
@@ -30,14 +30,18 @@ def test_noisy_work_is_repeated_until_patience_ends():
     clock = FakeClock()
     work = clock.taking(*[1.0, 2.0] * 20)
     samples = measure(work, policy=Policy(budget=99, patience=12, warm_up=False), now=clock)
-    assert (len(samples.seconds), samples.median, samples.quartiles) == (8, 1.5, (1.0, 2.0))
+    assert (len(samples.seconds), samples.median, quartiles(samples.seconds)) == (
+        8,
+        1.5,
+        (1.0, 2.0),
+    )
 
 
 @pytest.mark.parametrize(("seconds", "count"), [(2.0, 2), (60.0, 1)])
 def test_slow_work_keeps_to_the_budget_and_has_no_spread(seconds, count):
     clock = FakeClock()
     samples = measure(clock.taking(seconds), policy=Policy(budget=5), now=clock)
-    assert (len(samples.seconds), samples.quartiles) == (count, None)
+    assert (len(samples.seconds), quartiles(samples.seconds)) == (count, None)
 
 
 def test_throttled_samples_are_marked():
