@@ -66,6 +66,12 @@ def test_time_is_on_log_axes_with_a_line_for_each_algorithm(page):
     assert [row["line"] for row in geodesics["data"]["values"]] == ["Dijkstra", "Floyd-Warshall"]
 
 
+def test_a_method_timed_at_its_own_setting_is_named_with_it(tmp_path):
+    own = {"umap": {"k": 15, "d": 2}, "tsne": {"k": None, "d": 2}}
+    text = page_of(compare_folder(tmp_path, TIMINGS, own_fits=own)).text
+    assert "use k = 10, d = 5; but for UMAP, k = 15, d = 2; for t-SNE, d = 2." in text
+
+
 @pytest.mark.parametrize("timings", [TIMINGS[:1], []])
 def test_an_interrupted_run_on_one_engine_claims_nothing(tmp_path, timings):
     page = page_of(compare_folder(tmp_path, timings, complete=False))

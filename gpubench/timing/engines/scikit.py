@@ -117,7 +117,7 @@ def _fit(method: str, X: np.ndarray, case: Case, solver: str, observer: Observer
     stages, listed = observer.stop(), observer.neighbors
 
     if listed is not None and listed.shape[1] > (case.fit(method).k or 0):
-        # As each one does.
+        # Each row is in its own list. LLE drops the first entry, even if that is a copy of the row.
         listed = listed[:, 1:] if method in baselines.LLE_METHODS else without_self(listed)
     named = {"eigen": solver}
     if method == "isomap":

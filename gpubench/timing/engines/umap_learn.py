@@ -32,9 +32,7 @@ class UmapLearnEngine:
         X = case.in_working_precision()[:_TRIAL_ROWS]
         with warnings.catch_warnings(action="ignore"):
             for approximate in {False, case.n >= _EXACT_ROWS}:
-                _model(case, n_epochs=11, force_approximation_algorithm=approximate).fit_transform(
-                    X
-                )
+                _model(case, n_epochs=11, force_approximation_algorithm=approximate).fit(X)
 
     @contextmanager
     def prepared(self, line: Line, case: Case, on_cells: OnCells) -> Iterator[Work]:
