@@ -9,7 +9,7 @@ from gpubench.data.phrases import listed
 from gpubench.experiment.loop import Experiment
 from gpubench.grid.cells import Cell
 from gpubench.scores.agreement import contingency
-from gpubench.scores.graph_score import only_small
+from gpubench.scores.copies import only_small
 from gpubench.stages.kmeans import Problem, cluster
 
 HALVES = 8

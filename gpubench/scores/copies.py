@@ -20,8 +20,8 @@ from gpubench.stages.points import row_blocks
 from gpubench.stages.space import Space
 from gpubench.stages.workspace import Workspace
 
-NEIGHBORS = 10
-GAP = 3  # near-copies are at least this many times closer than other rows
+NEIGHBORS = 10  # of each row, here and in the links, so that one search serves both
+_GAP = 3  # near-copies are at least this many times closer than other rows
 _FALSE_ALARMS = 0.01  # expected in a whole data set, for each size of set
 
 
@@ -49,7 +49,7 @@ class Kinship(NamedTuple):
         sizes = np.bincount(self.groups)
         if not (found or (self.named and sizes.max() > 1)):
             return None
-        sizes = sizes[sizes > found]
+        sizes = sizes[sizes >= (2 if found else 1)]  # a named group may be a single row
         rows, count = int(sizes.sum()), len(sizes)
         sets = f"{count:,} group{'s' * (count > 1)}"
         sentence = (
@@ -65,6 +65,12 @@ class Kinship(NamedTuple):
 def largest_set(n: int, clusters: int) -> int:
     """Half of a mean cluster. A larger set of close rows may be a cluster itself."""
     return n // (2 * clusters)
+
+
+def only_small(sets: np.ndarray, clusters: int) -> np.ndarray:
+    """Break up the sets that are large enough to be clusters."""
+    small = np.bincount(sets)[sets] <= largest_set(len(sets), clusters)
+    return np.where(small, sets, np.arange(len(sets)))
 
 
 def first_of_each(codes: np.ndarray) -> np.ndarray:
@@ -91,7 +97,7 @@ def near_copies(work: Workspace, equal: np.ndarray, largest: int) -> np.ndarray:
     steps = _log_steps(near.distances) * np.arange(1, near.distances.shape[1])
     usual = np.median(steps[np.isfinite(steps)]) / np.log(2) if np.isfinite(steps).any() else 0
     unlikely = usual * np.log(work.n / _FALSE_ALARMS)
-    wide = GAP**2 if work.metric in ANGULAR_METRICS else GAP  # those distances are squares
+    wide = _GAP**2 if work.metric in ANGULAR_METRICS else _GAP  # those distances are squares
 
     def find(reach: float) -> tuple[np.ndarray, float]:
         """Return the sets within this reach of a row, and the median distance between sets."""

@@ -46,10 +46,9 @@ def choose_scores(given: Any, labelled: bool) -> dict[str, Score]:
     if isinstance(given, str):
         given = [word.strip() for word in given.split(",")]
     several = given if isinstance(given, Iterable) else [] if given is None else [given]
+    named = several.items() if isinstance(several, Mapping) else ((None, one) for one in several)
     scores: dict[str, Score] = {}
-    for name, one in (
-        several.items() if isinstance(several, Mapping) else ((None, s) for s in several)
-    ):
+    for name, one in named:
         if isinstance(one, str):
             name = name or one.rpartition(":")[2].rpartition(".")[2]
             one = import_object(one) if ":" in one else OUR_SCORES.get(one, one)

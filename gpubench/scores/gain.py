@@ -54,11 +54,11 @@ def gain_over(scored: Scored, baseline: Scored, groups: np.ndarray | None = None
     # Groups that all agree would claim certainty. So allow for one more that goes each way, as
     # Bonett and Price (2012) do for paired proportions.
     freedom = max(count - 1, 1)
-    parts = [(pulls @ pulls * count / freedom + 2 / count**2, freedom)]
+    parts = [(pulls @ pulls * count / freedom + 2 / count**2, freedom)]  # variance and freedom
     for by_seed in scored.by_seed, baseline.by_seed:
         parts.append((by_seed.var(ddof=1) / len(by_seed), len(by_seed) - 1))
     variance = sum(part for part, _ in parts)
-    freedom = variance**2 / sum(part**2 / count for part, count in parts)  # Welch-Satterthwaite
-    margin = float(stdtrit(freedom, (1 + LEVEL) / 2) * np.sqrt(variance))
+    pooled = variance**2 / sum(part**2 / own for part, own in parts)  # Welch-Satterthwaite
+    margin = float(stdtrit(pooled, (1 + LEVEL) / 2) * np.sqrt(variance))
     gain = float(scored.by_seed.mean() - baseline.by_seed.mean())
     return Gain(gain, gain - margin, gain + margin)

@@ -6,12 +6,12 @@ from scipy.optimize import isotonic_regression
 from gpubench.methods.pca import principal_components
 from gpubench.stages.workspace import Workspace
 
-COMPONENTS = 30
+_COMPONENTS = 30
 
 
 def shuffled_components(work: Workspace, groups: np.ndarray, seed: int) -> np.ndarray:
     """Shuffle each leading principal component on its own, which keeps the correlations."""
-    rows, count = work.space.rows, min(COMPONENTS, work.p, work.n - 1)
+    rows, count = work.space.rows, min(_COMPONENTS, work.p, work.n - 1)
     X = work.backend.to_host(rows.values)
     scores = work.backend.to_host(principal_components(work, rows, count).coordinates)
     axes = scores @ (X - X.mean(axis=0)) / np.square(scores).sum(axis=1, keepdims=True)

@@ -10,20 +10,19 @@ from functools import cache, cached_property, partial
 from typing import NamedTuple, cast
 
 import numpy as np
-from scipy.sparse import csr_array, diags_array
+from scipy.sparse import diags_array
 from scipy.sparse.csgraph import connected_components
 
 from gpubench.backends.base import Array
 from gpubench.methods import umap
 from gpubench.methods.base import Parameters
-from gpubench.scores.copies import NEIGHBORS, Kinship
-from gpubench.scores.graph_score import Cut, only_small, second_view, strangers
+from gpubench.scores.copies import NEIGHBORS, Kinship, only_small
+from gpubench.scores.graph_score import Cut
+from gpubench.scores.links import confirmed, links_to, strangers
 from gpubench.scores.shuffle import shuffled_columns, shuffled_components
 from gpubench.stages import fuzzy_graph
-from gpubench.stages.graph import neighbor_matrix
 from gpubench.stages.kmeans import Problem, cluster
 from gpubench.stages.laplacian import laplacian_eigenpairs
-from gpubench.stages.neighbors import Neighbors
 from gpubench.stages.principal_coordinates import PrincipalCoordinates
 from gpubench.stages.workspace import Workspace
 
@@ -54,20 +53,20 @@ class Side:
         self._work, self._backend, self._seed = work, work.backend, seed
         k = min(max(3, work.n // 10), NEIGHBORS)
         self._near = strangers(work, groups, k, work.n)
-        self._graph = _graph(self._near)
-        second = _graph(strangers(second_view(work), groups, k, work.n))
-        confirmed = self._graph.multiply(second)
-        self._confirmed = confirmed if confirmed.sum() else self._graph
+        self._graph = links_to(self._near, work.n)
+        sharp = confirmed(self._graph, work, groups, k)
+        self._confirmed = sharp.tocoo()
+        # The confirmed links are sharper but few, so they carry only half of the weight.
+        self._blended = (self._graph / self._graph.sum() + sharp / sharp.sum()).tocoo()
         self._vectors = cache(self._eigenvectors)
         self.separation, self.merit = cache(self._separation), cache(self._merit)
 
     def _separation(self, count: int) -> float:
-        """The confirmed links are sharper but few, so they carry only half of the weight."""
-        links = self._graph / self._graph.sum() + self._confirmed / self._confirmed.sum()
-        return Cut.of(links, self._spectral(count), count).separation
+        return Cut.of(self._blended, self._spectral(count), count).separation
 
     def _merit(self, count: int) -> float:
-        return Cut.of(self._confirmed, self._kmeans(self._layout, count), count).merit
+        cut = Cut.of(self._confirmed, self._kmeans(self._layout, count), count)
+        return cut.graph_score * max(0.0, cut.modularity)
 
     def _spectral(self, count: int) -> np.ndarray:
         """Ng, Jordan and Weiss (2002): k-means on unit rows of as many eigenvectors as clusters."""
@@ -109,12 +108,12 @@ class Survey:
         kinship = Kinship.of(work, named, clusters)
         kept = np.unique(only_small(kinship.alike, clusters))
         groups = only_small(kinship.groups, clusters)[kept]
-        self.rows, self._groups = len(kept), len(np.unique(groups))
-        self._most = max(2, self.rows // 8, int(np.sqrt(self.rows)))
+        self.rows, self._group_count = len(kept), len(np.unique(groups))
+        self._most_clusters = max(2, self.rows // 8, int(np.sqrt(self.rows)))
         self._real: Side | None = None  # unless there are too few rows to tell anything
         self._straight: Workspace | None = None
         self._named, self._seed = named, seed
-        if self._groups < _FEWEST_ROWS or (kinship.equal == 0).all():
+        if self._group_count < _FEWEST_ROWS or (kinship.equal == 0).all():
             return
         if metric == "precomputed":  # only coordinates can be shuffled, so both sides use those
             flat = cast(PrincipalCoordinates, work.flat)
@@ -155,7 +154,7 @@ class Survey:
             return Survey(self._straight, self._named, self._seed).structure()
         if not self._real:
             return Structure(0.0, 0.0, 1.0, 2)
-        margin, found = _LEAST_LEAD + _SCATTER / np.sqrt(self._groups), {}
+        margin, found = _LEAST_LEAD + _SCATTER / np.sqrt(self._group_count), {}
         nulls = [self._null(shuffle) for shuffle in (shuffled_components, shuffled_columns)]
         for count in self._ladder(COUNTS):
             real, null = self._real.separation(count), max(one.separation(count) for one in nulls)
@@ -165,8 +164,4 @@ class Survey:
         return max(found, key=found.__getitem__)
 
     def _ladder(self, counts: Iterable[int]) -> list[int]:
-        return sorted({min(count, self._most) for count in counts})
-
-
-def _graph(near: Neighbors) -> csr_array:
-    return neighbor_matrix(near.indices, np.ones(near.indices.shape), len(near.indices))
+        return sorted({min(count, self._most_clusters) for count in counts})

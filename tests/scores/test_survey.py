@@ -63,14 +63,16 @@ def test_both_back_ends(quick_backend):
     assert best(survey(blobs(45, 4, 3)[0], backend=quick_backend).curve([2, 3, 4])) == 3
 
 
-def test_a_cut_is_measured_by_homogeneity_graph_score_and_modularity():
+@pytest.mark.parametrize("count", [3, 300])
+def test_a_cut_is_measured_by_homogeneity_graph_score_and_modularity(count):
     labels = np.digitize(np.arange(30), [8, 20])
     links = coo_array(1.0 * (RANDOM.random((30, 30)) < 0.1 + 0.4 * (labels == labels[:, None])))
     ends = labels[np.r_[links.row, links.col]], labels[np.r_[links.col, links.row]]
     modularity = np.mean(ends[0] == ends[1]) - np.mean(ends[0] == ends[1][:, None])
-    cut = Cut.of(links, labels, 3)
+    cut = Cut.of(links, labels, count)
     assert cut.separation == pytest.approx(homogeneity_score(*ends))
-    assert cut.merit == pytest.approx(mutual_info_score(*ends) / np.log(3) * modularity)
+    assert cut.graph_score == pytest.approx(mutual_info_score(*ends) / np.log(count))
+    assert cut.modularity == pytest.approx(modularity)
 
 
 def test_a_shuffled_copy_keeps_the_means_and_the_correlations():

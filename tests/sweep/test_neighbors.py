@@ -54,7 +54,7 @@ def test_a_pickled_model_places_unseen_rows(always_approximate):
 
 
 def test_the_graph_score_of_a_sample_of_rows_is_near_that_of_all(always_approximate, monkeypatch):
-    monkeypatch.setattr("gpubench.scores.graph_score._LINKED_ROWS", 300)
+    monkeypatch.setattr("gpubench.scores.links._LINKED_ROWS", 300)
     options = {"method": "pca", "d": 2, "groups": np.arange(600) // 2, "backend": "cpu"}
     exact, sampled = (
         gpubench.sweep(X, Y, **options, neighbors=n) for n in ("exact", "approximate")
