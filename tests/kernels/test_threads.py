@@ -38,7 +38,7 @@ def test_an_error_on_any_thread_reaches_the_caller(faulty):
 def test_a_forked_child_can_run_tasks():
     expected = nested_products()
     with multiprocessing.get_context("fork").Pool(1) as pool:
-        assert pool.apply_async(nested_products).get(30) == expected
+        assert pool.apply_async(nested_products).get(600) == expected
 
 
 def test_the_callers_blas_threads_come_back_when_the_last_user_leaves():

@@ -4,7 +4,6 @@ import os
 import signal
 import sys
 import threading
-import time
 
 import pytest
 from PIL import Image
@@ -115,32 +114,29 @@ def test_nothing_to_describe(tmp_path, name, message):
 def test_ctrl_c_waits_neither_for_running_pictures_nor_for_the_queue(tmp_path, monkeypatch):
     for number in range(6):
         save(tmp_path / f"{number}.png")
-    started, release = [], threading.Event()
-
-    def interrupt():
-        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
-
-    both_running = threading.Barrier(2, action=interrupt, timeout=10)
+    threads, finished, release = [], [], threading.Event()
 
     def slow_picture(path, pixel_budget):
-        started.append(path.name)
-        both_running.wait()
-        release.wait(10)
+        threads.append(threading.current_thread())
+        if path.name == "1.png":  # the other thread is held by 0.png
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        release.wait(60)
+        finished.append(path.name)
 
     monkeypatch.setattr(folder, "_usable_cores", lambda: 2)
     monkeypatch.setattr(folder, "_describe_file", slow_picture)
     # A test run started in the background inherits an ignored SIGINT.
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
-    start = time.monotonic()
     try:
         with pytest.raises(KeyboardInterrupt):
             describe_folder(tmp_path)
-        assert time.monotonic() - start < 5
+        assert finished == []
     finally:
         signal.signal(signal.SIGINT, previous)
         release.set()
-    time.sleep(0.05)
-    assert sorted(started) == ["0.png", "1.png"]
+    for thread in threads:
+        thread.join()
+    assert len(finished) <= 3  # the pool may just have been handing out a third
 
 
 @pytest.mark.parametrize("above", [("images", "images"), ("train", "test"), ("a/Train", "a/val")])

@@ -100,8 +100,10 @@ def test_pointing_and_zooming(page):
     assert settled(page).is_hidden("#card")
     page.mouse.move(*place)
     assert lines(page, "#card")[0] == IDS[7]
+    # The wheel does not wait for the page, so the page says when it has handled the turn.
+    page.evaluate("addEventListener('wheel', () => (document.body.dataset.rolled = ''))")
     page.mouse.wheel(0, -40)
-    page.wait_for_timeout(50)  # the wheel does not wait for the page
+    page.wait_for_selector("body[data-rolled]")
     np.testing.assert_allclose(ring(page), place, atol=1.5)
     np.testing.assert_allclose(find(page, IDS[8]) - place, np.exp(0.1) * (other - place), atol=2)
 

@@ -14,7 +14,7 @@ import pytest
 import gpubench
 from gpubench.cli.main import main
 from gpubench.errors import DeviceError
-from gpubench.experiment import dask_client, provenance
+from gpubench.experiment import dask_client, provenance, runner
 from gpubench.experiment.results import read_run
 from gpubench.methods import lle
 from tests.references import blobs
@@ -24,6 +24,7 @@ distributed = pytest.importorskip("distributed")
 X, Y = blobs(450, 6, 4, apart=1.5)
 GRID = {"k": [5, 8, 11], "d": [2, 4], "gamma": 0.1, "backend": "cpu"}
 SWEEP = ["sweep", "data.npz", "--k", "5,8,11", "--d", "2,4", "--gamma", "0.1", "--backend", "cpu"]
+LONG = 600  # seconds, which only a test that fails waits out
 
 
 @contextmanager
@@ -55,6 +56,12 @@ def alone():
 def _in_a_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     np.savez("data.npz", X=X, y=Y)
+
+
+@pytest.fixture(autouse=True)
+def _however_slow_the_machine(monkeypatch):
+    monkeypatch.setattr(dask_client, "CONNECT_SECONDS", LONG)
+    monkeypatch.setattr(dask_client, "PATIENCE_SECONDS", LONG)
 
 
 def scores(result):
@@ -122,24 +129,11 @@ def test_a_method_from_the_current_folder_reaches_the_workers_even_after_an_edit
 
 def test_splits_and_a_growing_folder_give_the_results_of_one_process(client):
     command = ["splits", "data.npz", "--method", "isomap", "--k", "8", "--repeats", "2"]
+    command += ["--backend", "cpu"]
+    spread = ["--scheduler", client.scheduler.address, "--out", "spread"]
     for d in "4", "2,4":
-        assert (
-            main(
-                [
-                    *command,
-                    "--d",
-                    d,
-                    "--scheduler",
-                    client.scheduler.address,
-                    "--backend",
-                    "cpu",
-                    "--out",
-                    "spread",
-                ]
-            )
-            == 0
-        )
-    assert main([*command, "--d", "2,4", "--backend", "cpu", "--out", "alone"]) == 0
+        assert main([*command, "--d", d, *spread]) == 0
+    assert main([*command, "--d", "2,4", "--out", "alone"]) == 0
     assert read_run(Path("spread"))["choices"] == read_run(Path("alone"))["choices"]
 
 
@@ -155,7 +149,7 @@ def test_the_data_is_sent_once_and_nothing_stays_behind(client, monkeypatch):
     monkeypatch.setattr(client, "submit", weighed)
     gpubench.sweep(wide, clusters=2, client=client, **GRID)
     assert [size > wide.nbytes / 10 for size in sizes].count(True) == 1
-    deadline = time.monotonic() + 20
+    deadline = time.monotonic() + LONG
     while any(client.has_what().values()) and time.monotonic() < deadline:
         time.sleep(0.05)
     assert not any(client.has_what().values())
@@ -172,7 +166,8 @@ def test_a_worker_killed_mid_sweep_changes_no_score(client, alone, tmp_path):
 
 def test_a_workers_memory_limit_counts(client):
     tall = np.random.default_rng(0).standard_normal((25_000, 2))
-    with pytest.raises(ValueError, match=r"isomap on 25,000 rows needs 2\.\d GB and 1\.\d GB"):
+    # What is left of the 2 GB depends on what the worker has compiled and run before.
+    with pytest.raises(ValueError, match=r"25,000 rows needs 2\.\d GB and (1\.\d GB|\S+ MB) is"):
         gpubench.sweep(tall, method="isomap", k=5, d=2, clusters=2, backend="cpu", client=client)
 
 
@@ -213,34 +208,45 @@ def test_a_fit_that_kills_its_workers_fails_alone(alone, tmp_path):
     assert {(cell.method, cell.k) for cell in spread.cells if cell.status != "ok"} == {("lle", 8)}
 
 
-def lose_device(only_at):
-    """Make this worker's device fail for good at LLE's k = `only_at`, or with None at any k."""
-    honest = lle.local_weights
-
-    def faulting(backend, queries, points, indices, reg):
-        if len(indices) == len(X) and only_at in (None, indices.shape[1]):
-            type(backend).raise_if_lost = lost
-            type(backend).squared_distances = type(backend).kmeans = None
-            raise RuntimeError("cudaErrorIllegalAddress")
-        return honest(backend, queries, points, indices, reg)
-
+def lose_device(backend):
     def lost(backend, error):
         raise DeviceError("The GPU has stopped working.")
 
-    lle.local_weights = faulting
+    type(backend).raise_if_lost = lost
+    type(backend).squared_distances = type(backend).kmeans = None
+    raise RuntimeError("cudaErrorIllegalAddress")
+
+
+def lose_device_in_any_task():
+    """Each worker is sure to get one task, but which one depends on the others' speed."""
+    honest = runner.cluster
+    runner.cluster = lambda backend, embeddings, *rest: (
+        lose_device(backend)
+        if embeddings[0].shape[1] == len(X)
+        else honest(backend, embeddings, *rest)
+    )
+
+
+def lose_device_in_lle():
+    honest = lle.local_weights
+    lle.local_weights = lambda backend, queries, points, indices, reg: (
+        lose_device(backend)
+        if indices.shape == (len(X), 8)
+        else honest(backend, queries, points, indices, reg)
+    )
 
 
 def test_a_worker_whose_device_is_lost_is_retired_and_its_fit_moves(alone):
     with local_cluster() as pair:
         sound, broken = pair.nthreads()
-        pair.run(lose_device, None, workers=[broken])
+        pair.run(lose_device_in_any_task, workers=[broken])
         options = GRID | {"method": "lle", "gamma": None}
         spread = gpubench.sweep(X, Y, client=pair, **options)
         assert list(pair.nthreads()) == [sound]
         assert spread.run["retired_workers"] == {broken: "The GPU has stopped working."}
         assert scores(spread) == [one for one in scores(alone) if one[0][:3] in ("raw", "lle")]
 
-        pair.run(lose_device, None)
+        pair.run(lose_device_in_any_task)
         with (
             mock.patch.object(dask_client, "PATIENCE_SECONDS", 0.2),
             pytest.raises(DeviceError, match=r"no worker left\. On tcp.*stopped working"),
@@ -250,7 +256,7 @@ def test_a_worker_whose_device_is_lost_is_retired_and_its_fit_moves(alone):
 
 def test_a_fit_that_costs_two_devices_fails_alone():
     with local_cluster(n_workers=3, threads_per_worker=1) as three:
-        three.run(lose_device, 8)
+        three.run(lose_device_in_lle)
         spread = gpubench.sweep(X, Y, client=three, **GRID)
     assert spread.cell("lle", k=8, d=2).note.startswith("2 GPUs failed during this fit")
     assert {(cell.method, cell.k) for cell in spread.cells if cell.status != "ok"} == {("lle", 8)}
@@ -275,8 +281,7 @@ def test_without_dask_the_error_names_the_extra(monkeypatch, capsys):
 def test_a_study_on_a_cluster_ranks_as_it_does_alone(client):
     sets = [(X[:80], Y[:80]), (X[80:160], Y[80:160])]
     options = {"method": "pca", "d": [1, 2], "seeds": 2, "backend": "cpu"}
-    spread, alone = (
-        gpubench.study(sets, client=one, **options) for one in (client.scheduler.address, None)
-    )
+    spread = gpubench.study(sets, client=client.scheduler.address, **options)
+    alone = gpubench.study(sets, **options)
     assert spread.cells.worker.str.len().min() > 0
     assert spread.choices.accuracy.tolist() == alone.choices.accuracy.tolist()

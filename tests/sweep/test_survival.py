@@ -20,18 +20,21 @@ from tests.references import blobs
 
 X, Y = blobs(200, 6, 4, apart=1.5)
 SWEEP = ["sweep", "data.npz", "--k", "5,8,11", "--d", "2,4", "--gamma", "0.1", "--backend", "cpu"]
+LONG = 120  # seconds, which only a test that fails waits out
 POSIX = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")
 # The real command, which says when it reaches LLE and then waits to be killed.
 STALLING = """
-import os, signal, sys, threading, time
+import os, signal, sys, threading
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits it ignored
 from gpubench.cli.main import main
+from gpubench.experiment import runner
 from gpubench.methods import lle
+runner.run_tasks = lambda work, tasks: [*map(work, tasks)]  # so it is the main thread that stalls
 honest = lle.local_weights
 def stall(backend, queries, *rest):
     if len(queries) == 200:
         os.write(2, b"stalled\\n")
-        time.sleep(120 if threading.current_thread() is threading.main_thread() else 1)
+        threading.Event().wait()
     return honest(backend, queries, *rest)
 lle.local_weights = stall
 sys.exit(main())
@@ -83,11 +86,11 @@ def assert_carries_on_to_the_same_end(capsys, reused):
 def test_a_killed_run_carries_on(capsys, how, status):
     with start(STALLING) as process:
         try:
-            assert process.stderr.readline() == "stalled\n"
+            assert "stalled\n" in process.stderr  # a slow run first logs its time left
             assert main([*SWEEP, "--out", "run", "--fresh"]) == 2
             assert "Another run is writing to run" in capsys.readouterr().err
             process.send_signal(getattr(signal, how))
-            assert process.wait(30) == status
+            assert process.wait(LONG) == status
             assert "Traceback" not in process.stderr.read()
         finally:
             process.kill()
@@ -100,7 +103,7 @@ def test_a_killed_run_carries_on(capsys, how, status):
 def test_a_run_that_filled_the_disk_carries_on(capsys):
     assert main([*SWEEP, "--out", "compiled"]) == 0
     with start(CRAMPED) as process:
-        assert process.stderr.read().startswith("gpubench: Cannot write to run")
+        assert process.stderr.readlines()[-1].startswith("gpubench: Cannot write to run")
     assert process.returncode == 2
     assert_carries_on_to_the_same_end(capsys, "")
 
@@ -191,12 +194,11 @@ def test_an_unwritable_folder_is_found_before_the_work(capsys, monkeypatch):
 def test_ctrl_c_ends_a_long_call_into_a_library():
     # A key derivation stands in for LAPACK: it takes minutes, and releases the GIL.
     endless = '__import__("hashlib").pbkdf2_hmac("sha256", b"", b"", 2**31 - 1)'
-    pause = "time.sleep(120 if threading.current_thread() is threading.main_thread() else 1)"
-    with start(STALLING.replace(pause, endless)) as process:
+    with start(STALLING.replace("threading.Event().wait()", endless)) as process:
         try:
-            assert process.stderr.readline() == "stalled\n"
+            assert "stalled\n" in process.stderr
             process.send_signal(signal.SIGINT)
-            assert process.wait(30) == 130
+            assert process.wait(LONG) == 130
             assert process.stderr.read().count("gpubench: interrupted.") == 1
         finally:
             process.kill()
