@@ -1,6 +1,5 @@
 """Choosing the number of clusters, before any cell is computed."""
 
-import time
 from typing import NamedTuple
 
 import numpy as np
@@ -21,12 +20,12 @@ _NEAR = 1.25  # counts within this ratio are one grouping, cut a little differen
 
 class Count(NamedTuple):
     curve: dict[int, float]
-    seconds: float
+    seconds: float = 0.0
 
     @classmethod
     def of(cls, survey: Survey, plan: Plan) -> "Count":
-        start, asked = time.perf_counter(), plan.settings.clusters
-        return cls(survey.curve(None if asked == AUTO else asked), time.perf_counter() - start)
+        asked = plan.settings.clusters
+        return cls(survey.curve(None if asked == AUTO else asked))
 
     @property
     def chosen(self) -> int:

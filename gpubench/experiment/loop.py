@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import time
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -130,8 +131,8 @@ class Experiment:
             self._listener.working("choosing the count", 0, job.plan.cell_count() + 1)
             raw_alone = replace(job.plan, fits=job.plan.fits[:1])
             self.executor.compile_seconds += warm_up(self.executor.backend, raw_alone, job.size)
-            curve, seconds = Count.of(self.survey, job.plan)
-            self.store.note(name, [list(curve.items()), seconds])
+            start, curve = time.perf_counter(), Count.of(self.survey, job.plan).curve
+            self.store.note(name, [list(curve.items()), time.perf_counter() - start])
         curve, seconds = self.store.fact(name)
         self.count = Count(dict(curve), seconds)
         self.jobs = [replace(job, plan=replace(job.plan, clusters=self.count.chosen))]
