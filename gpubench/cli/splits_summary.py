@@ -3,12 +3,13 @@
 from typing import Any
 
 from rich.console import Console
+from rich.table import Table
 
 from gpubench.analysis.splits.answer import CHOOSER_NAMES, NO, YES, sentence
 from gpubench.analysis.splits.choices import PLACES
 from gpubench.analysis.splits.notes import about_cells
 from gpubench.analysis.splits.results import SplitsResult
-from gpubench.cli.answer import figure_table, print_groups, say
+from gpubench.cli.answer import print_groups, say
 from gpubench.cli.text import plain
 from gpubench.grid.cells import Cell
 
@@ -41,9 +42,7 @@ def print_summary(result: SplitsResult, console: Console) -> None:
 
 def _print_stability(run: dict[str, Any], console: Console) -> None:
     headings = ["good on\nfull data", "good on\nthe halves", "overlap with\nfull data"]
-    table = figure_table(
-        [""], [*headings, "overlap of\ntwo halves", "rank correlation\nwith full data"]
-    )
+    table = _table([""], [*headings, "overlap of\ntwo halves", "rank correlation\nwith full data"])
     for entry in run["likeness"]:
         fewest, most = (pick(half["good"] for half in entry["halves"]) for pick in (min, max))
         correlation = entry["with_full"]["correlation"]
@@ -68,7 +67,7 @@ def _overlap(pair: dict[str, float | None]) -> str:
 
 
 def _print_choices(run: dict[str, Any], console: Console) -> None:
-    table = figure_table(["chosen", "half", "setting"], ["own half", "full data", "unseen"])
+    table = _table(["chosen", "half", "setting"], ["own half", "full data", "unseen"])
     for outcome in run["outcomes"]:
         chosen = [choice for choice in run["choices"] if choice["by"] == outcome["by"]]
         name = CHOOSER_NAMES[outcome["by"]]
@@ -87,3 +86,10 @@ def _print_choices(run: dict[str, Any], console: Console) -> None:
 
 def _points(gain: float | None) -> str:
     return "-" if gain is None else f"{100 * gain:+z.1f}"
+
+
+def _table(names: list[str], figures: list[str]) -> Table:
+    table = Table(*names, box=None, pad_edge=False)
+    for heading in figures:
+        table.add_column(heading, justify="right")
+    return table
