@@ -92,8 +92,8 @@ def from_arrays(
     draft = draft_of(contents, name, chosen, precomputed, as_is, for_pca)
     dataset = from_draft(draft, name, chosen.missing, precomputed)
     dataset = replace(dataset, schema=Schema.of(contents, draft, chosen, precomputed))
-    if is_path(X):
-        return replace(dataset, path=Path(X).resolve())
+    if is_path(X):  # A link's target may lack the ending that tells the format.
+        return replace(dataset, path=Path(X).parent.resolve() / Path(X).name)
     return replace(dataset, source="array")
 
 

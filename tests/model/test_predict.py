@@ -2,6 +2,7 @@
 
 import contextlib
 import shutil
+import sys
 from pathlib import Path
 
 import anndata
@@ -91,6 +92,15 @@ def test_a_moved_project_finds_its_data_and_its_page_names_no_folder():
     NEW.to_csv(first / "data/old.csv", index=False)  # other rows, where the swept ones were
     assert predict("moved/results/run", out="again.csv") == 0
     assert Path("again.csv").read_text() == expected
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="links need privileges there")
+def test_data_that_is_a_link_to_a_file_with_no_ending():
+    np.save("stored.npy", VALUES)
+    Path("old.npy").symlink_to(Path("stored.npy").rename("3fa9"))
+    gpubench.sweep("old.npy", method="pca", d=2, clusters=3, backend="cpu", out="run")
+    assert predict("run", new="old.npy") == 0
+    assert Path("out.csv").read_bytes() == Path("run/clusters.csv").read_bytes()
 
 
 def test_no_rows_are_refused_without_asking_for_two(project):
