@@ -32,25 +32,30 @@ class Folder:
 
     def write(self, name: str, content: bytes | str) -> None:
         """Write a file so that it is either whole or as it was."""
-        if name not in self._written():
-            if (self.path / name).exists():
-                raise InputError(f"{self.path / name} was not written by this run; move it away.")
-            with self.database:
-                self.database.execute("INSERT INTO files VALUES (?)", (name,))
+        self._own([name])
         write_atomically(self.path / name, content)
 
     def publish(self, files: dict[str, bytes | str], run: dict[str, Any]) -> None:
         """Replace the results. run.json goes first and comes last, so with it they are whole."""
         self._remove(name for name in self._written() if name not in (*files, REPORT))
+        self._own([*files, "run.json"])
         for name, content in files.items():
             self.write(name, content)
         self.write("run.json", json.dumps(run, indent=2, allow_nan=False) + "\n")
 
+    def _own(self, names: Iterable[str]) -> None:
+        """List files before they are written; together, since each commit waits for the disk."""
+        with self.database:
+            for name in sorted({*names} - {*self._written()}):
+                if (file := self.path / name).exists():
+                    raise InputError(f"{file} was not written by this run; move it away.")
+                self.database.execute("INSERT INTO files VALUES (?)", (name,))
+
     def _remove(self, names: Iterable[str]) -> None:
-        for name in sorted(names, key=lambda name: name != "run.json"):
-            (self.path / Path(name).name).unlink(missing_ok=True)
-            with self.database:
+        with self.database:
+            for name in sorted(names, key=lambda name: name != "run.json"):
                 self.database.execute("DELETE FROM files WHERE name = ?", (name,))
+                (self.path / Path(name).name).unlink(missing_ok=True)
 
     def _written(self) -> list[str]:
         return [name for (name,) in self.database.execute("SELECT name FROM files")]

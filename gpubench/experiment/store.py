@@ -21,10 +21,12 @@ from gpubench.stages.clock import Span
 
 _PIECE = 1 << 26  # bytes; SQLite takes no value of 1 GB
 _SCHEMA = """
+BEGIN;
 CREATE TABLE IF NOT EXISTS cells (place TEXT PRIMARY KEY, job INTEGER, row TEXT);
 CREATE TABLE IF NOT EXISTS arrays
     (name TEXT, piece INTEGER, dtype TEXT, width INTEGER, content BLOB, UNIQUE (name, piece));
 CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY, value TEXT);
+COMMIT;
 """
 
 
