@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from gpubench.cli.dataset import add_reading_options, data_options, photo_progress
 from gpubench.cli.text import plain
-from gpubench.data.options import DataOptions
+from gpubench.data.options import DataOptions, OnProgress
 from gpubench.data.phrases import counted, listed
 from gpubench.errors import InputError
 
@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     from rich.console import Console
 
     from gpubench.data.dataset import Dataset
-    from gpubench.data.sources import OnProgress
 
 _OUR_HEADERS = (b"", b"row,cluster\r\n", b"row,cluster,id\r\n")
 _CLUSTERS_SHOWN = 20

@@ -13,7 +13,7 @@ from gpubench.data.labels import (
     likely_labels,
 )
 from gpubench.data.matrix import as_rows
-from gpubench.data.options import DataOptions, named
+from gpubench.data.options import Reading, named
 from gpubench.data.phrases import listed, quoted
 from gpubench.data.suspects import is_id_name
 from gpubench.data.table import Table
@@ -60,7 +60,8 @@ class Archive:
 
     def likely_labels(self) -> list[str]:
         """A y beside a vector x is a coordinate."""
-        beside_x = {name[:-1] + "y" for name in map(str.lower, self.vectors()) if _is_x(name)}
+        vectors = map(str.lower, self.vectors())
+        beside_x = {name[:-1] + "y" for name in vectors if _last_part(name) == "x"}
         names = [name for name in (*self.arrays, *self.unreadable) if name.lower() not in beside_x]
         return [names[at] for at in likely_labels([*map(_last_part, names)], _LIKELY_ARRAYS)]
 
@@ -88,8 +89,9 @@ class Archive:
         return listed((f"{name} ({shape})" for name, shape in zip(names, shapes, strict=True)), 20)
 
 
-def matrix_table(archive: Archive, source: str, options: DataOptions) -> tuple[Table, str]:
-    """Return the matrix of features as the file stores it, and its name."""
+def matrix_table(archive: Archive, options: Reading) -> Table:
+    """Return the matrix of features as the file stores it."""
+    source = options.source
     labels = archive.find(options.labels) if isinstance(options.labels, str) else None
     matrix = _choose_matrix(archive, source, options.matrix, labels)
     title = source if len(archive.arrays) == 1 else f"Array {quoted(matrix)} of {source}"
@@ -102,7 +104,7 @@ def matrix_table(archive: Archive, source: str, options: DataOptions) -> tuple[T
     if others := [name for name in archive.matrices() if name not in (matrix, labels)]:
         choices = archive.describe(others)
         table.notes.append(f"The features are array {quoted(matrix)}; --matrix can name {choices}.")
-    return table, matrix
+    return table
 
 
 def _choose_matrix(archive: Archive, source: str, wanted: str | None, labels: str | None) -> str:
@@ -125,18 +127,10 @@ def _choose_matrix(archive: Archive, source: str, wanted: str | None, labels: st
             f"Name one, for example with --matrix {choices[0]}."
         )
     held = archive.describe(list(archive.arrays))
+    remedy = next(iter(archive.unreadable.values()), "Give the file with the features.")
     raise InputError(
-        " ".join(
-            [
-                f"{source} holds no matrix of numbers (rows x features){held and ', only '}{held}.",
-                *(list(archive.unreadable.values())[:1] or ["Give the file with the features."]),
-            ]
-        )
+        f"{source} holds no matrix of numbers (rows x features){held and ', only '}{held}. {remedy}"
     )
-
-
-def _is_x(name: str) -> bool:
-    return _last_part(name) == "x"
 
 
 def _is_matrix(array: Any) -> bool:

@@ -9,13 +9,14 @@ import numpy as np
 
 from gpubench.data.draft import Draft
 from gpubench.data.gaps import settle_gaps
-from gpubench.data.options import DataOptions
+from gpubench.data.layout import tabulate
+from gpubench.data.options import Reading
 from gpubench.data.phrases import counted
 from gpubench.data.roles import draft_of
 from gpubench.data.schema import Schema
-from gpubench.data.sources import OnProgress, is_path, read_source, source_name
+from gpubench.data.sources import is_path, open_source, refuse_needless_options, source_name
 from gpubench.data.sparse import Rows, is_sparse, row_digests, rows_are_equal
-from gpubench.data.table import Table
+from gpubench.data.text_rows import Grid
 from gpubench.errors import InputError
 
 
@@ -66,13 +67,7 @@ class Dataset:
 
 
 def from_arrays(
-    X: Any,
-    y: Any = None,
-    *,
-    precomputed: bool = False,
-    for_pca: bool = False,
-    on_progress: OnProgress | None = None,
-    **options: Any,
+    X: Any, y: Any = None, *, precomputed: bool = False, for_pca: bool = False, **options: Any
 ) -> Dataset:
     """Check and copy (n, p) features from NumPy, pandas, SciPy, CuPy, lists, AnnData or a path.
 
@@ -80,26 +75,26 @@ def from_arrays(
     any file's, but an array keeps all its columns.
     """
     if isinstance(X, Dataset):
-        if y is not None or options:
+        if y is not None or options.keys() - {"on_progress"}:
             raise InputError("X is loaded already. Give the labels and data options to `load`.")
         return X
     if y is not None and options.setdefault("labels", y) is not y:
         raise InputError("The labels are given twice, as y and as labels. Give one.")
-    chosen = DataOptions(**options)
-    name = source_name(X)
-    contents = read_source(X, name, chosen, precomputed, on_progress)
-    as_is = isinstance(contents, Table) and contents.is_matrix
-    draft = draft_of(contents, name, chosen, precomputed, as_is, for_pca)
-    dataset = from_draft(draft, name, chosen.missing, precomputed)
-    dataset = replace(dataset, schema=Schema.of(contents, draft, chosen, precomputed))
+    chosen = Reading(**options, source=source_name(X), precomputed=precomputed, for_pca=for_pca)
+    contents = open_source(X, chosen)
+    refuse_needless_options(contents, chosen)
+    if isinstance(contents, Grid):
+        contents = tabulate(contents, chosen)
+    draft = draft_of(contents, chosen)
+    dataset = replace(from_draft(draft, chosen), schema=Schema.of(contents, draft, chosen))
     if is_path(X):  # A link's target may lack the ending that tells the format.
         return replace(dataset, path=Path(X).parent.resolve() / Path(X).name)
     return replace(dataset, source="array")
 
 
-def from_draft(draft: Draft, source: str, missing: str | None, precomputed: bool) -> Dataset:
-    """Settle the gaps as `missing` says, and refuse data with nothing in it."""
-    X, rows, gap_notes = settle_gaps(draft, source, missing, precomputed)
+def from_draft(draft: Draft, options: Reading) -> Dataset:
+    """Settle the gaps as --missing says, and refuse data with nothing in it."""
+    X, rows, gap_notes = settle_gaps(draft, options)
     if len(rows) < 2:
         raise InputError(f"The data has {counted(len(rows), 'row')}; at least 2 are needed.")
     if X.shape[1] == 0:
@@ -121,9 +116,9 @@ def from_draft(draft: Draft, source: str, missing: str | None, precomputed: bool
         rows=rows,
         ids=None if draft.ids is None else tuple(draft.ids[row] for row in rows),
         feature_names=tuple(names) if has_names else None,
-        source=source,
+        source=options.source,
         notes=(*draft.notes, *gap_notes),
-        is_table=not (table.is_matrix or precomputed),
+        is_table=not (table.is_matrix or options.precomputed),
         doubts=tuple(np.searchsorted(draft.features, sorted(draft.doubts)).tolist()),
         left_out={name: values[rows] for name, values in draft.left_out.items()},
         thumbnails=table.thumbnails and tuple(table.thumbnails[row] for row in rows),

@@ -15,10 +15,11 @@ class Draft:
     table: Table
     features: list[int]  # Their columns in the table.
     X: Rows  # (n, p) float64 that we own; a gap or a stray word is NaN
-    labels: np.ndarray | None  # (n,) positions in class_names, or -1
-    class_names: tuple[str, ...]
-    groups: np.ndarray | None
-    ids: tuple[str, ...] | None
     notes: list[str]
-    doubts: set[int]  # Columns among the features that may be ids or dates.
+    ids: tuple[str, ...] | None
+    id_column: int | None = None  # If they are a column of the table.
+    labels: np.ndarray | None = None  # (n,) positions in class_names, or -1
+    class_names: tuple[str, ...] = ()
+    groups: np.ndarray | None = None
+    doubts: set[int] = field(default_factory=set)  # Features that may be ids or dates.
     left_out: dict[str, np.ndarray] = field(default_factory=dict)  # Other columns, by name.

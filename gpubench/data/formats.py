@@ -8,15 +8,13 @@ import warnings
 from collections.abc import Iterator
 from importlib import import_module
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
+from typing import IO
 
+from gpubench.data.archive import Archive
 from gpubench.data.options import DataOptions
+from gpubench.data.table import Table
+from gpubench.data.text_rows import Grid
 from gpubench.errors import InputError
-
-if TYPE_CHECKING:
-    from gpubench.data.archive import Archive
-    from gpubench.data.table import Table
-    from gpubench.data.text_rows import Grid
 
 # A module of `readers`, what its files are called, and their endings. Any other file is text.
 _FORMATS = {
@@ -39,15 +37,18 @@ _EXTRA_OF_LIBRARY = {"anndata": "h5ad", "pymatreader": "mat73"}
 SUPPORTED = "CSV, TSV, xlsx, Parquet, npy, npz, mat, ARFF, libsvm, h5ad or mtx"
 
 
-def read_file(path: Path, options: DataOptions) -> "Archive | Grid | Table":
+def read_file(path: Path, options: DataOptions) -> Archive | Grid | Table:
     reader, kind = _choose_reader(path)
     try:
         if path.is_file() and path.stat().st_size == 0:
             raise InputError(f"{path.name} is empty (0 bytes). Give a file that holds data.")
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # About old versions of a format; not for our users.
-            module = import_module(f"gpubench.data.readers.{reader}")
-            return module.read(path, options)
+            contents = import_module(f"gpubench.data.readers.{reader}").read(path, options)
+        for array in contents.arrays.values() if isinstance(contents, Archive) else ():
+            if hasattr(array, "check_format"):
+                array.check_format()  # No library checks that sparse indices are within the shape.
+        return contents
     except InputError:
         raise
     except ModuleNotFoundError as error:

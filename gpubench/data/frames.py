@@ -6,14 +6,8 @@ import numpy as np
 
 from gpubench.data.labels import class_name
 from gpubench.data.phrases import quoted
-from gpubench.data.table import TEXT, Table
+from gpubench.data.table import TEXT, Table, row_names
 from gpubench.errors import InputError
-
-
-def row_names(index: Any) -> tuple[str, ...] | None:
-    """A plain 0, 1, 2... names nothing."""
-    ids = tuple(map(str, index))
-    return None if ids == tuple(map(str, range(len(ids)))) else ids
 
 
 def from_frame(frame: Any, source: str) -> Table:

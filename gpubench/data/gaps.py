@@ -5,20 +5,19 @@ from typing import Any
 import numpy as np
 
 from gpubench.data.draft import Draft
+from gpubench.data.options import Reading
 from gpubench.data.phrases import counted, listed, quoted
 from gpubench.data.sparse import Rows, as_sparse, is_sparse, line, stored, with_values
 from gpubench.errors import InputError
 
 
-def settle_gaps(
-    draft: Draft, source: str, missing: str | None, precomputed: bool
-) -> tuple[Rows, np.ndarray, list[str]]:
+def settle_gaps(draft: Draft, options: Reading) -> tuple[Rows, np.ndarray, list[str]]:
     """Return finite features, the input position of each of their rows, and what was done."""
-    X, table, n = draft.X, draft.table, draft.X.shape[0]
+    X, table, n, source = draft.X, draft.table, draft.X.shape[0], options.source
     if np.isfinite(stored(X)).all():
         return X, np.arange(n), []
     gaps = _gaps(X)
-    if precomputed:
+    if options.precomputed:
         raise InputError(
             f"{_describe(draft, gaps, source)} Give every distance: with --metric precomputed, "
             "--missing can neither drop a row nor fill a gap."
@@ -35,13 +34,13 @@ def settle_gaps(
             f"Column {table.titles(empty[:1])} of {source} holds no plain, finite number{example}. "
             "Write its values as plain numbers, or leave it out with --ignore."
         )
-    if missing is None:
+    if options.missing is None:
         raise InputError(
             f"{_describe(draft, gaps, source)} Correct it, or add --missing drop "
             f"(loses {loss}) or --missing median (fills each with its column's median), "
             f"or --ignore {'column' if len(features) == 1 else 'columns'} {titles}."
         )
-    if missing == "drop":
+    if options.missing == "drop":
         if n - spoilt.sum() < 2:
             raise InputError(
                 f"--missing drop would lose {loss}. "

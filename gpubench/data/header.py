@@ -8,8 +8,7 @@ import numpy as np
 
 from gpubench.data.labels import LIKELY_LABEL_NAMES
 from gpubench.data.numerals import is_word, rough_values
-from gpubench.data.options import DataOptions
-from gpubench.data.phrases import quoted
+from gpubench.data.options import Reading
 from gpubench.data.text_rows import Body, Row
 from gpubench.errors import InputError
 
@@ -20,9 +19,7 @@ _SOME, _MANY = 5, 8
 _RARE = 1e-3  # a chance
 
 
-def find_header(
-    rows: list[Row], body: Body, source: str, options: DataOptions, precomputed: bool
-) -> tuple[Row | None, int]:
+def find_header(rows: list[Row], body: Body, options: Reading) -> tuple[Row | None, int]:
     """Return the header, if there is one, and the position of the first row of data."""
     top = 0 if options.lines else len([*takewhile(lambda row: _is_title(row, body), rows)])
     if options.header == "no" or top == len(rows):
@@ -35,13 +32,14 @@ def find_header(
         numbers, words = body.count(cells)
         if (words and not numbers) or (options.header == "yes" and not candidates):
             is_header: bool | None = True
-        elif precomputed:  # A header makes one row too many, or lacks a number above the row names.
+        elif options.precomputed:
+            # A header makes one row too many, or lacks a number above the row names.
             is_header = at == top and not len(rows) - top <= numbers == len(body.numeric)
         else:
             is_header = _names_columns(cells, body, numbers, words, bool(candidates))
         if is_header is None:
             raise InputError(
-                f"Line {row.line} of {source} ({quoted(' '.join(row.filled()))}) may name the "
+                f"Line {row.line} of {options.source} ({row.quoted()}) may name the "
                 "columns or be a row of data. Say which with --header yes or --header no."
             )
         candidates += [at] if is_header else []

@@ -128,11 +128,8 @@ def join(own: list[Key], other: Annotation, table: Table) -> tuple[np.ndarray, K
             )
     lost = [name for name in a.ids if name not in value_of]
     how = f"matched by name to {counted(len(a.ids) - len(lost), 'row')}"
-    return (
-        np.array(values, dtype=object),
-        a,
-        how + (f", but not to {quoted(lost[0])}" if lost else ""),
-    )
+    how += f", but not to {quoted(lost[0])}" if lost else ""
+    return np.array(values, dtype=object), a, how
 
 
 def lost_its_index(table: Table, other: Annotation) -> bool:

@@ -91,7 +91,7 @@ def are_measurements(labels: np.ndarray, guessed: bool = True) -> bool:
     Whole numbers need more evidence than fractions, and still more if the user chose them.
     """
     sizes = Counter(name for name in class_names_of(labels) if name not in BLANK_SPELLINGS)
-    numbers = [name for name in sizes if _WHOLE.fullmatch(name) or _FRACTION.fullmatch(name)]
+    numbers = [name for name in sizes if _is_number(name)]
     fractions = sum(not _WHOLE.fullmatch(name) for name in numbers)
     if fractions > min(len(labels) / 2, _FEWEST_MEASUREMENTS if guessed else _MANY_CLASSES):
         return True
@@ -106,9 +106,11 @@ def are_measurements(labels: np.ndarray, guessed: bool = True) -> bool:
 
 
 def encode_labels(
-    labels: np.ndarray, options: DataOptions
+    labels: np.ndarray | None, options: DataOptions
 ) -> tuple[np.ndarray | None, tuple[str, ...], list[str]]:
     """Return class codes (-1 for a blank), the class names in natural order, and notes."""
+    if labels is None:
+        return None, (), []
     names, exact = class_names_of(labels), options.exact_labels
     sizes = Counter(names)
     if not exact and len(sizes) > 2 and are_measurements(labels, options.labels is None):
@@ -154,7 +156,7 @@ def _marks_no_class(others: set[str]) -> bool:
             "If it is a third class, add --exact-labels."
         )
     lowest = min(others, key=_natural_order, default="")
-    return len(others) > 1 and (lowest in ("0", "1") or _natural_order(lowest)[0])
+    return len(others) > 1 and (lowest in ("0", "1") or not _is_number(lowest))
 
 
 def _slips(classes: list[str], sizes: Counter[str]) -> tuple[dict[str, str], list[str]]:
@@ -178,6 +180,9 @@ def _rough_spelling(name: str) -> str:
     return "".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".")
 
 
-def _natural_order(name: str) -> tuple[bool, float, str]:
-    is_number = bool(_WHOLE.fullmatch(name) or _FRACTION.fullmatch(name))
-    return not is_number, float(name.replace(",", ".")) if is_number else 0.0, name
+def _is_number(name: str) -> bool:
+    return bool(_WHOLE.fullmatch(name) or _FRACTION.fullmatch(name))
+
+
+def _natural_order(name: str) -> tuple[float, str]:
+    return float(name.replace(",", ".")) if _is_number(name) else np.inf, name

@@ -5,7 +5,7 @@ import numpy as np
 from gpubench.data.header import find_header, gives_size
 from gpubench.data.labels import likely_labels
 from gpubench.data.numerals import is_numeral, is_word
-from gpubench.data.options import DataOptions
+from gpubench.data.options import Reading
 from gpubench.data.phrases import counted, listed, quoted
 from gpubench.data.table import TEXT, Table
 from gpubench.data.text_rows import Body, Grid, Row, extent
@@ -14,21 +14,22 @@ from gpubench.errors import InputError
 _SUMMARIES = {"total", "totals", "grand total", "sum", "subtotal", "mean", "average"}
 
 
-def tabulate(grid: Grid, source: str, options: DataOptions, precomputed: bool = False) -> Table:
+def tabulate(grid: Grid, options: Reading) -> Table:
     """Return the columns. Every row that is passed over unasked is named in the notes."""
-    every = [row for row in grid.rows if options.takes_line(row.line)]
+    source, (first, last) = options.source, (options.lines or ":").split(":")
+    every = [row for row in grid.rows if int(first or 1) <= row.line <= int(last or row.line)]
     if not every:
         where = f" within --lines {options.lines}" if grid.rows else ""
         raise InputError(f"{source} is empty{where}. Give a table with one row a sample.")
     body = Body.of(every)
-    header, start = find_header(every, body, source, options, precomputed)
+    header, start = find_header(every, body, options)
     if header is None and start and grid.separator == ",":
         _refuse_split_numbers(every[start - 1], body, source)
     rows = every[start:]
     if not options.lines:
         # Among word vectors or names of samples, "total" is a word like any other.
-        has_totals = not precomputed and (header is not None or grid.separator not in (" ", "\t"))
-        rows = _data_rows(rows, header, body, has_totals)
+        has_words = options.precomputed or (header is None and grid.separator in (" ", "\t"))
+        rows = _data_rows(rows, header, body, has_totals=not has_words)
     if not rows:
         raise InputError(f"{source} has a header but no rows of data.")
     used = {row.line for row in rows} | ({header.line} if header else set())
@@ -38,7 +39,7 @@ def tabulate(grid: Grid, source: str, options: DataOptions, precomputed: bool = 
     names, notes = _column_names(header, body, source)
     cells = np.stack([_fit(row, names, body, source) for row in rows])
     if passed := [row for row in every if row.line not in used]:
-        shown = listed((f"{row.line} ({quoted(' '.join(row.filled()))})" for row in passed), 3)
+        shown = listed((f"{row.line} ({row.quoted()})" for row in passed), 3)
         notes.append(f"Passed over, as not data: line {shown}.")
     lines = [row.line for row in rows]
     table = Table(names, cells.T, lines=lines, separator=grid.separator, notes=grid.notes + notes)

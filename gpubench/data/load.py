@@ -9,26 +9,17 @@ import numpy as np
 
 from gpubench.data.archive import Archive
 from gpubench.data.dataset import Dataset, from_arrays
-from gpubench.data.sources import OnProgress
 
 
-def load(
-    path: str | Path | None,
-    *,
-    precomputed: bool = False,
-    for_pca: bool = False,
-    on_progress: OnProgress | None = None,
-    **options: Any,
-) -> Dataset:
+def load(path: str | Path | None, **options: Any) -> Dataset:
     """Read a file, a folder or, for None, scikit-learn's bundled digits.
 
     The other keywords are the command's data options: see `DataOptions`. With `precomputed`, the
     data is a square matrix of distances. With `for_pca`, a sparse matrix stays sparse.
     `on_progress(done, total)` follows a folder's pictures.
     """
-    options |= {"precomputed": precomputed, "for_pca": for_pca}
     if path is not None:
-        return from_arrays(path, on_progress=on_progress, **options)
+        return from_arrays(path, **options)
     return replace(from_arrays(_digits(), **options), source="digits")
 
 

@@ -13,21 +13,13 @@ import numpy as np
 from gpubench.data.archive import Archive, matrix_table
 from gpubench.data.dataset import Dataset, from_draft
 from gpubench.data.draft import Draft
-from gpubench.data.frames import row_names
 from gpubench.data.gaps import settle_new_gaps
 from gpubench.data.layout import tabulate
 from gpubench.data.numerals import is_numeral, is_word, read_numbers
-from gpubench.data.options import DataOptions, find_column, find_columns, parts
+from gpubench.data.options import OnProgress, Reading, find_column, find_columns, parts
 from gpubench.data.phrases import counted, listed, quoted
-from gpubench.data.roles import names_in
 from gpubench.data.schema import Schema
-from gpubench.data.sources import (
-    OnProgress,
-    is_path,
-    open_source,
-    refuse_needless_options,
-    source_name,
-)
+from gpubench.data.sources import is_path, open_source, refuse_needless_options, source_name
 from gpubench.data.sparse import turned
 from gpubench.data.suspects import is_id_name
 from gpubench.data.table import Table
@@ -38,10 +30,10 @@ from gpubench.errors import InputError
 
 def read_again(data: Any, schema: Schema, on_progress: OnProgress | None = None) -> Dataset:
     """Return the features of the data that was swept. Its labels are not needed."""
-    options = DataOptions(**schema.options)
-    contents = open_source(data, name := source_name(data), options, on_progress)
-    draft = _draft(contents, data, schema, options, DataOptions())
-    return replace(from_draft(draft, name, options.missing, schema.precomputed), schema=schema)
+    plain = Reading(source=source_name(data), precomputed=schema.precomputed)
+    options = replace(plain, **schema.options, on_progress=on_progress)
+    draft = _draft(open_source(data, options), data, schema, options, plain)
+    return replace(from_draft(draft, options), schema=schema)
 
 
 def read_new(
@@ -55,12 +47,13 @@ def read_new(
 
     `medians` are the sweep's, and fill any gap.
     """
-    given, name = DataOptions(**chosen), source_name(data)
+    name = source_name(data)
+    given = Reading(**chosen, source=name, precomputed=schema.precomputed, on_progress=on_progress)
     # These three describe one file, and not a kind of file.
     kept = {k: v for k, v in schema.options.items() if k not in ("header", "lines", "missing")}
-    options = DataOptions(**kept | {k: v for k, v in chosen.items() if v not in (None, [])})
-    contents = open_source(data, name, options, on_progress)
-    refuse_needless_options(contents, name, given)
+    options = replace(given, **{k: v for k, v in kept.items() if chosen.get(k) in (None, [])})
+    contents = open_source(data, options)
+    refuse_needless_options(contents, given)
     if isinstance(contents, Grid):
         options.header = options.header or _header(contents, schema)
     draft = _draft(contents, data, schema, options, given)
@@ -77,18 +70,14 @@ def _header(grid: Grid, schema: Schema) -> str | None:
 
 
 def _draft(
-    contents: Archive | Grid | Table,
-    data: Any,
-    schema: Schema,
-    options: DataOptions,
-    given: DataOptions,
+    contents: Archive | Grid | Table, data: Any, schema: Schema, options: Reading, given: Reading
 ) -> Draft:
     """Where the sweep's data or this format has one sample a column, the names decide the way."""
-    name, by_format = source_name(data), isinstance(contents, Archive) and contents.transposed
+    by_format = isinstance(contents, Archive) and contents.transposed
     if isinstance(contents, Archive):
-        contents = _matrix(contents, name, schema, given)
+        contents = _matrix(contents, schema, given)
     elif isinstance(contents, Grid):
-        contents = tabulate(contents, name, options, schema.precomputed)
+        contents = tabulate(contents, options)
     if contents.separator == schema.separator:
         contents.decimal = schema.decimal
     first = bool(by_format or (schema.transposed and is_path(data)))
@@ -97,28 +86,24 @@ def _draft(
     for turn in turns if given.transpose is None else [given.transpose]:
         try:
             table, left = transposed(contents, options) if turn else (contents, given)
-            ignored = set(parts(left.ignore, table.names)) & set(parts(given.ignore, table.names))
-            features = _features(
-                table, name, schema, find_columns(ignored, table.names, "--ignore")
-            )
+            features = _features(table, schema, left, given)
             break
         except InputError as error:
             errors.append(error)
     else:
         raise errors[0]
     numbers, _, notes = read_numbers(table, features, options.decimal, known=True)
-    X = turned(numbers, features)
     ids = _ids(table, features, schema, given)
-    return Draft(table, features, X, None, (), None, ids, [*table.notes, *notes], set())
+    return Draft(table, features, turned(numbers, features), [*table.notes, *notes], ids)
 
 
-def _matrix(archive: Archive, name: str, schema: Schema, given: DataOptions) -> Table:
+def _matrix(archive: Archive, schema: Schema, given: Reading) -> Table:
     # One that the user chose, such as a layer, must be there, unless the file is a bare array.
     needed = "matrix" in schema.options and (archive.ids or len(archive.arrays) > 1)
     same = schema.matrix if needed or archive.find(schema.matrix or "") else None
     if archive.first_index is not None and schema.first_index is not None:
         archive = _with_columns(archive, schema.first_index, schema.width)
-    return matrix_table(archive, name, DataOptions(matrix=given.matrix or same))[0]
+    return matrix_table(archive, replace(given, matrix=given.matrix or same))
 
 
 def _with_columns(archive: Archive, first: int, width: int) -> Archive:
@@ -129,7 +114,10 @@ def _with_columns(archive: Archive, first: int, width: int) -> Archive:
     return Archive({"X": X @ eye_array(X.shape[1], width, k=(archive.first_index or 0) - first)})
 
 
-def _features(table: Table, name: str, schema: Schema, ignored: set[int]) -> list[int]:
+def _features(table: Table, schema: Schema, left: Reading, given: Reading) -> list[int]:
+    """Of the columns to ignore that transposing has `left`, only those `given` now count."""
+    unwanted = set(parts(left.ignore, table.names)) & set(parts(given.ignore, table.names))
+    name, ignored = given.source, find_columns(unwanted, table.names, "--ignore")
     free = [at for at in range(len(table.names)) if at not in ignored]
     if schema.columns and any(table.names):
         return _by_name(table, free, name, schema)
@@ -186,24 +174,21 @@ def _places(names: list[str], columns: Iterable[int]) -> dict[str, list[int]]:
 
 
 def _ids(
-    table: Table, features: list[int], schema: Schema, given: DataOptions
+    table: Table, features: list[int], schema: Schema, given: Reading
 ) -> tuple[str, ...] | None:
     """Take the sweep's own column, or the index, or else a column that looks like ids."""
+    if given.id == "none":
+        return None
     if given.id is not None:
-        if given.id == "none":
-            return None
-        return names_in(table.column(find_column(str(given.id), table.names, "--id")))
-    spare = sorted(set(range(len(table.names))).difference(features))
+        return table.texts(find_column(str(given.id), table.names, "--id"))
+    spare = {at: table.names[at] for at in sorted(set(range(len(table.names))) - set(features))}
     known = schema.columns or [""] * schema.width
-    if schema.id_column is not None:
-        title = known[schema.id_column]
-        if same := [at for at in spare if table.names[at] == title and (title or at == 0)]:
-            return names_in(table.columns[same[0]])
-    for at in [] if table.ids else spare:
-        title = table.names[at]
-        is_new_text = at == 0 and is_word(table.cell(0, at)) and not (title and title in known)
-        if is_new_text or is_id_name(title):
-            names = names_in(table.column(at))
-            if len(set(names) - {""}) == table.height and row_names(names):
-                return names
-    return table.ids
+    own = None if schema.id_column is None else known[schema.id_column]
+    for at, title in spare.items():
+        if title == own and (title or at == 0):
+            return table.texts(at)
+    likely = [at for at, title in spare.items() if is_id_name(title)]
+    if 0 in spare and is_word(table.cell(0, 0)) and not (spare[0] and spare[0] in known):
+        likely.insert(0, 0)
+    found = None if table.ids else table.first_with_names(likely)
+    return table.ids if found is None else table.texts(found)

@@ -1,8 +1,8 @@
 """Numbers as different locales write them, and which columns of a table hold numbers."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -72,7 +72,7 @@ def read_numbers(
     if table.is_matrix:
         return table.columns, set(), []
     numbers = np.full((len(table.names), table.height), np.nan)
-    plain, readings, truths, text = [], {}, [], set()
+    plain, spelled, truths, text = [], [], [], set()
     for at in positions:
         if (column := table.columns[at]).dtype.kind != "T":
             numbers[at] = column
@@ -80,77 +80,61 @@ def read_numbers(
             numbers[at] = values
             plain.append(at)
         elif _holds_numbers(cells) or (known and any(map(is_numeral, cells))):
-            readings[at] = _Readings.of(cells)
+            spelled.append(at)
         elif {cell.lower() for cell in set(cells)} - _GAPS <= _TRUTHS.keys():
             numbers[at] = [_TRUTHS.get(cell.lower(), np.nan) for cell in cells]
             truths += [at] if np.isfinite(numbers[at]).any() else []
         else:
             text.add(at)
     notes = [f"Read true as 1 and false as 0 in column {table.titles(truths)}."] if truths else []
-    has_commas = any(reading.has_commas for reading in readings.values())
+    has_commas = any("," in "".join(table.texts(at)) for at in spelled)
     if table.separator == ";" or "," in (decimal, table.decimal) or has_commas:
-        # Now even 1.234 is in doubt.
-        readings |= {at: _Readings.of(table.columns[at].tolist()) for at in plain}
-    marks = dict.fromkeys(readings, decimal) if decimal else _decimal_marks(table, readings)
+        spelled += plain  # Now even 1.234 is in doubt.
+    return numbers, text, notes + _read_with_marks(table, spelled, decimal, numbers)
+
+
+def _read_with_marks(
+    table: Table, positions: list[int], decimal: str | None, numbers: np.ndarray
+) -> list[str]:
+    """Fill in these columns of `numbers`, and return notes.
+
+    A column's decimal mark is settled by its own cells, or else by those of the other columns.
+    """
+    both = {at: {mark: _read(table.texts(at), mark) for mark in ".,"} for at in positions}
+    own = {at: _proven_mark(readings) for at, readings in both.items()}
+    proven = {mark for mark in own.values() if mark} or set(table.decimal or "")
+    marks = {at: decimal or own[at] or _likely_mark(table, at, both[at], proven) for at in both}
     for at, mark in marks.items():
-        numbers[at] = readings[at].values[mark]
+        numbers[at] = both[at][mark]
+    if shown := {mark for at, mark in marks.items() if np.any(numbers[at] > np.floor(numbers[at]))}:
+        table.decimal = min(shown)
+    notes = []
     if "," in marks.values():
         notes.append("Read the comma as the decimal mark: 1,5 is one and a half.")
-    if shown := {mark for at, mark in marks.items() if readings[at].has_fractions(mark)}:
-        table.decimal = min(shown)
-    for mark, other in _OTHER_MARK.items():
-        if grouped := [at for at in marks if marks[at] == mark and readings[at].groups(mark)]:
+    for other in ",.":
+        if grouped := [at for at in both if np.any(abs(numbers[at]) > abs(both[at][other]))]:
             notes.append(f"Read 1{other}234 as 1234 in column {table.titles(grouped)}.")
-    return numbers, text, notes
+    return notes
 
 
-@dataclass(frozen=True)
-class _Readings:
-    """One column, read with each decimal mark."""
-
-    values: dict[str, np.ndarray]
-    has_commas: bool
-
-    @classmethod
-    def of(cls, cells: list[str]) -> "_Readings":
-        return cls({mark: _read(cells, mark) for mark in _OTHER_MARK}, "," in "".join(cells))
-
-    def proven_mark(self) -> str | None:
-        """Return the mark with which more cells are numbers."""
-        points, commas = (np.isfinite(self.values[mark]).sum() for mark in ".,")
-        return None if points == commas else "." if points > commas else ","
-
-    def has_fractions(self, mark: str) -> bool:
-        return bool(np.any(self.values[mark] > np.floor(self.values[mark])))
-
-    def groups(self, mark: str) -> bool:
-        """Say whether this mark makes thousands of what the other would read as decimals."""
-        return bool(np.any(np.abs(self.values[mark]) > np.abs(self.values[_OTHER_MARK[mark]])))
+def _proven_mark(readings: dict[str, np.ndarray]) -> str | None:
+    """Return the mark with which more cells are numbers."""
+    points, commas = (np.isfinite(readings[mark]).sum() for mark in ".,")
+    return None if points == commas else "." if points > commas else ","
 
 
-def _decimal_marks(table: Table, readings: dict[int, _Readings]) -> dict[int, str]:
-    """Settle each column by its own cells, or else by the other columns, or else refuse."""
-    marks = {at: reading.proven_mark() for at, reading in readings.items()}
-    proven = {mark for mark in marks.values() if mark} or set(table.decimal or "")
-    return {
-        at: mark or _unproven_mark(table, at, readings[at], proven) for at, mark in marks.items()
-    }
-
-
-def _unproven_mark(table: Table, at: int, reading: _Readings, proven: set[str]) -> str:
-    if not reading.groups(".") and not reading.groups(","):
+def _likely_mark(table: Table, at: int, readings: dict[str, np.ndarray], proven: set[str]) -> str:
+    point, comma = readings["."], readings[","]
+    if not (in_doubt := (point < comma) | (point > comma)).any():
         return "."
     if len(proven) == 1:
         return next(iter(proven))
-    point, comma = reading.values["."], reading.values[","]
-    in_doubt = (point < comma) | (point > comma)
-    mark = "," if reading.has_commas else "."
+    cell = table.cell(row := int(in_doubt.argmax()), at)
+    mark = "," if "," in cell else "."
     # With three decimals in every cell, they are no thousands that happen to be under a million.
     uniform = in_doubt[np.isfinite(point)].all()
     if not proven and (uniform if table.separator == ";" else mark == "."):
         return mark
-    row = int(in_doubt.argmax())
-    cell = table.cell(row, at)
     raise InputError(
         f"Row {row + 1}, column {table.titles([at])} holds {quoted(cell)}, "
         f"which may mean {point[row]:g} or {comma[row]:g}, and the other cells do not say which. "
@@ -167,7 +151,7 @@ def _read_plain(cells: list[str]) -> np.ndarray | None:
     return None
 
 
-def _read(cells: list[str], mark: str) -> np.ndarray:
+def _read(cells: Sequence[str], mark: str) -> np.ndarray:
     if _OTHER_MARK[mark] not in "".join(cells):
         plain = _read_plain([cell.replace(mark, ".") for cell in cells])
         if plain is not None:

@@ -1,9 +1,10 @@
 """The user's choices about the data, and which columns they mean."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
+from numbers import Integral
 from typing import Any
 
 from gpubench.data.phrases import counted, listed, quoted
@@ -12,6 +13,8 @@ from gpubench.errors import InputError
 CHOICES = {"missing": ("drop", "median"), "header": ("yes", "no"), "decimal": (".", ",")}
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " "}
 _POSITIONS = re.compile(r"(-?\d{1,9})(?::(-?\d{1,9}))?")
+
+OnProgress = Callable[[int, int], None]
 
 
 @dataclass
@@ -37,6 +40,7 @@ class DataOptions:
     def __post_init__(self) -> None:
         if isinstance(self.header, bool):
             self.header = "yes" if self.header else "no"
+        self.ignore, self.keep = (() if one is None else one for one in (self.ignore, self.keep))
         for name, choices in CHOICES.items():
             if (value := getattr(self, name)) not in (None, *choices):
                 raise InputError(f"--{name} is {quoted(value)}; choose {' or '.join(choices)}.")
@@ -48,9 +52,15 @@ class DataOptions:
         if self.lines is not None and not re.fullmatch(r"\d{0,18}:\d{0,18}", str(self.lines)):
             raise InputError(f"--lines is {quoted(self.lines)}; give FIRST:LAST, as 3:40 or 3:.")
 
-    def takes_line(self, line: int) -> bool:
-        first, last = (self.lines or ":").split(":")
-        return int(first or 1) <= line <= int(last or line)
+
+@dataclass
+class Reading(DataOptions):
+    """The options, with what is being read and what for."""
+
+    source: str = "X"  # As messages call it.
+    precomputed: bool = False
+    for_pca: bool = False
+    on_progress: OnProgress | None = None
 
 
 def named(wanted: str, names: Sequence[str]) -> list[int]:
@@ -76,7 +86,7 @@ def find_columns(wanted: Any, names: Sequence[str], option: str) -> set[int]:
 
 def parts(wanted: Any, names: Sequence[str]) -> list[str]:
     """Split one or several comma-separated lists. A whole name may itself hold a comma."""
-    items = map(str, [wanted] if isinstance(wanted, str | int) else wanted)
+    items = map(str, [wanted] if isinstance(wanted, str | Integral) else wanted)
     split = ([item] if "," not in item or named(item, names) else item.split(",") for item in items)
     return [part for item in split for part in item if part.strip()]
 

@@ -10,14 +10,13 @@ from typing import Any
 import numpy as np
 
 from gpubench.data.archive import Archive
-from gpubench.data.frames import row_names
 from gpubench.data.join import Annotation, Key
 from gpubench.data.labels import are_measurements, class_names_of, label_vector, likely_labels
 from gpubench.data.numerals import rough_values
 from gpubench.data.options import find_column, named
 from gpubench.data.phrases import listed, quoted
 from gpubench.data.second_file import read_annotation
-from gpubench.data.table import Table
+from gpubench.data.table import Table, row_names
 from gpubench.errors import InputError
 
 # A column of the table, values from outside it, or nowhere.

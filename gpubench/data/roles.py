@@ -9,12 +9,11 @@ import numpy as np
 from gpubench.data import distances, suspects, transpose
 from gpubench.data.archive import Archive, matrix_table
 from gpubench.data.draft import Draft
-from gpubench.data.frames import row_names
 from gpubench.data.join import Annotation, Key, join, keys_of, lost_its_index
 from gpubench.data.labels import class_names_of, could_be_classes, encode_groups, encode_labels
 from gpubench.data.matrix import for_sweep
 from gpubench.data.numerals import is_gap, read_numbers
-from gpubench.data.options import DataOptions, find_columns
+from gpubench.data.options import Reading, find_columns
 from gpubench.data.phrases import listed, quoted
 from gpubench.data.places import Place, from_array, label_columns, locate
 from gpubench.data.sparse import turned
@@ -25,24 +24,15 @@ _ID_KINDS = ("a row index", "an id")
 _MOST_OTHER_COLUMNS = 50
 
 
-def draft_of(
-    contents: Archive | Table,
-    source: str,
-    options: DataOptions,
-    precomputed: bool,
-    as_is: bool,
-    for_pca: bool,
-) -> Draft:
-    """With `as_is`, as for an array that a program built, a suspect column is only pointed out."""
-    if isinstance(contents, Table):
-        archive, table, matrix = Archive({}), contents, ""
-    else:
-        archive, (table, matrix) = contents, matrix_table(contents, source, options)
+def draft_of(contents: Archive | Table, options: Reading) -> Draft:
+    archive = contents if isinstance(contents, Archive) else Archive({})
+    table = contents if isinstance(contents, Table) else matrix_table(contents, options)
     turn = archive.transposed if options.transpose is None else options.transpose
     if turn:
         table, options = transpose.transposed(table, options)
     labels = locate(options.labels, "--labels", table, archive, options.encoding)
-    if options.labels is None and (likely := [n for n in archive.likely_labels() if n != matrix]):
+    likely = [name for name in archive.likely_labels() if name != table.matrix]
+    if options.labels is None and likely:
         labels = from_array(archive, likely[0])
         if likely[0] != "y":
             table.notes.append(f"The labels are array {quoted(likely[0])}, going by its name.")
@@ -51,28 +41,17 @@ def draft_of(
         table, options = transpose.transposed(table, options)
         table.notes.append(f"Transposed the matrix: its {count:,} columns fit the labels.")
     if table.is_matrix:
-        table.columns = for_sweep(table.columns.T, source, for_pca).T
-    return _Columns(table, archive, source, options, precomputed, as_is).draft(labels)
-
-
-def names_in(column: np.ndarray) -> tuple[str, ...]:
-    return tuple(column.tolist() if column.dtype.kind in "TU" else class_names_of(column))
+        table.columns = for_sweep(table.columns.T, options.source, options.for_pca).T
+    return _Columns(table, archive, options).draft(labels)
 
 
 class _Columns:
     """Every column starts as a feature, and each step takes some away and records why."""
 
-    def __init__(
-        self,
-        table: Table,
-        archive: Archive,
-        source: str,
-        options: DataOptions,
-        precomputed: bool,
-        as_is: bool,
-    ) -> None:
-        self.table, self.archive, self.source = table, archive, source
-        self.options, self.precomputed, self.as_is = options, precomputed, as_is
+    def __init__(self, table: Table, archive: Archive, options: Reading) -> None:
+        self.table, self.archive, self.options = table, archive, options
+        # A program built this array, so a suspect column of it is only pointed out.
+        self.as_is = table.is_matrix and not archive.arrays
         self.features = list(range(len(table.names)))
         self.kept = find_columns(options.keep, table.names, "--keep")
         self.reasons: dict[int, str] = {}
@@ -91,39 +70,32 @@ class _Columns:
         self._leave_out(text, "text")
         self._leave_out(self._empty(numbers), "empty")
         self._leave_out_ids(numbers)
-        names = self._row_names() if options.id is None else self._given_names(given_ids)
+        names, id_column = self._row_names(given_ids)
         values = self._values(labels, "labels", names, numbers)
-        codes, classes, label_notes = (
-            (None, (), []) if values is None else encode_labels(values, options)
-        )
+        codes, classes, label_notes = encode_labels(values, options)
         members = self._values(groups, "groups", names, numbers)
-        if members is None and options.groups is not None:
-            members = np.arange(table.height)
-        if self.precomputed:
-            distances.refuse_oblong(table.height, len(self.features), self.source)
+        if options.precomputed:
+            distances.refuse_oblong(table.height, len(self.features), options.source)
             self.features = distances.in_row_order(table, self.features, names)
         elif self.features:
             self._check_features(numbers, codes, names)
         self.notes += self._account()
         if not self.features and not table.is_matrix:
             raise InputError(
-                " ".join(
-                    [
-                        f"{self.source} has no column of numbers to use as a feature.",
-                        *self._account(),
-                    ]
-                )
-                + " Give a table with one column a measurement, or name columns with --keep."
+                f"{options.source} has no column of numbers to use as a feature. "
+                + "".join(f"{note} " for note in self._account())
+                + "Give a table with one column a measurement, or name columns with --keep."
+                + (" If they were not split apart, add --separator." if table.separator else "")
             )
         if options.labels is None and labels is None:
             self._offer_labels()
-        X = turned(numbers, self.features)
-        group_codes = None if members is None else encode_groups(members)
         notes = [*dict.fromkeys(self.notes), *number_notes, *label_notes]
-        others = self._other_columns(labels, given_ids)
-        return Draft(
-            table, self.features, X, codes, classes, group_codes, names, notes, self.doubts, others
-        )
+        draft = Draft(table, self.features, turned(numbers, self.features), notes, names, id_column)
+        draft.labels, draft.class_names = codes, classes
+        if options.groups is not None:
+            draft.groups = np.arange(table.height) if members is None else encode_groups(members)
+        draft.doubts, draft.left_out = self.doubts, self._other_columns(labels, given_ids)
+        return draft
 
     def _other_columns(self, *taken: Place) -> dict[str, np.ndarray]:
         """The first of the columns left out, and of the file's arrays with a value for each row."""
@@ -158,7 +130,7 @@ class _Columns:
     def _settle_label_columns(self, labels: Place) -> Place:
         table, must_guess = self.table, self.options.labels is None
         free = set(self.features) - self.kept
-        if self.precomputed and not table.is_matrix:  # A sample may be called y.
+        if self.options.precomputed and not table.is_matrix:  # A sample may be called y.
             samples = set(table.ids or class_names_of(table.columns[0]))
             free = {at for at in free if table.names[at] not in samples}
         likely, notes = label_columns(table, free, must_guess)
@@ -178,16 +150,12 @@ class _Columns:
 
     def _empty(self, numbers: np.ndarray) -> list[int]:
         table = self.table
-        blank = [] if table.is_matrix else np.isnan(numbers).all(axis=1)[self.features]
-        return [
-            at
-            for at in np.compress(blank, self.features).tolist()
-            if all(map(is_gap, class_names_of(table.column(at))))
-        ]
+        blank = [] if table.is_matrix else np.flatnonzero(np.isnan(numbers).all(axis=1)).tolist()
+        return [at for at in blank if at not in self.reasons and all(map(is_gap, table.texts(at)))]
 
     def _leave_out_ids(self, numbers: np.ndarray) -> None:
         table, features = self.table, self.features
-        if self.precomputed:  # Only a column too many can be anything but distances.
+        if self.options.precomputed:  # Only a column too many can be anything but distances.
             if len(features) == table.height + 1 and numbers[features[1], 0] == 0:
                 self._by_rule({features[0]: "a row index"})
             return
@@ -195,20 +163,17 @@ class _Columns:
         self._by_rule(suspects.by_name(table, numbers, features))
         self._by_rule(suspects.by_value(numbers, self.features)[0])
 
-    def _given_names(self, place: Place) -> tuple[str, ...] | None:
-        if isinstance(place, Annotation):
-            return names_in(join([], place, self.table)[0])
-        return None if place is None else names_in(self.table.column(place))
-
-    def _row_names(self) -> tuple[str, ...] | None:
-        """Take the index, or else the first column left out that has a name for every row."""
+    def _row_names(self, place: Place) -> tuple[tuple[str, ...] | None, int | None]:
+        """Return them and their column: by --id, or the index, or the first column that could."""
         table = self.table
-        for at in [] if table.ids else self._left_out_as("text", *_ID_KINDS):
-            names = names_in(table.column(at))
-            if len(set(names) - {""}) == table.height and row_names(names):
-                self.notes.append(f"Column {table.titles([at])} names the rows.")
-                return names
-        return table.ids
+        if isinstance(place, Annotation):
+            return tuple(class_names_of(join([], place, table)[0])), None
+        if self.options.id is None:
+            choices = [] if table.ids else self._left_out_as("text", *_ID_KINDS)
+            if (place := table.first_with_names(choices)) is None:
+                return table.ids, None
+            self.notes.append(f"Column {table.titles([place])} names the rows.")
+        return None if place is None else table.texts(place), place
 
     def _values(
         self, place: Place, what: str, names: tuple[str, ...] | None, numbers: np.ndarray
@@ -245,7 +210,7 @@ class _Columns:
     def _refuse_distances(self, numbers: np.ndarray, names: tuple[str, ...] | None) -> None:
         if not self.kept.issuperset(self.features):
             ordered = distances.in_row_order(self.table, self.features, names)
-            distances.refuse_distances(numbers, ordered, self.source)
+            distances.refuse_distances(numbers, ordered, self.options.source)
 
     def _check_features(
         self, numbers: np.ndarray, labels: np.ndarray | None, names: tuple[str, ...] | None

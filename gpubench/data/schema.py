@@ -7,8 +7,7 @@ import numpy as np
 
 from gpubench.data.archive import Archive
 from gpubench.data.draft import Draft
-from gpubench.data.options import DataOptions, parts
-from gpubench.data.roles import names_in
+from gpubench.data.options import Reading, parts
 from gpubench.data.table import Table
 
 _READING = ("matrix", "missing", "header", "lines", "separator", "decimal", "encoding")
@@ -32,30 +31,26 @@ class Schema:
     precomputed: bool = False
 
     @classmethod
-    def of(
-        cls, contents: Archive | Table, draft: Draft, options: DataOptions, precomputed: bool
-    ) -> "Schema":
+    def of(cls, contents: Archive | Table, draft: Draft, options: Reading) -> "Schema":
         table, features = draft.table, np.array(draft.features)
         given = {name: value for name in _READING if (value := getattr(options, name)) is not None}
         stored = contents if isinstance(contents, Table) else table
         if table.transposed:  # These may be columns of the file, which never became rows.
             given["ignore"] = parts(options.ignore, stored.names)
         runs = np.split(features, np.flatnonzero(np.diff(features) != 1) + 1)
-        from_column = draft.ids and draft.ids is not table.ids
-        others = np.setdiff1d(range(len(table.names)), features).tolist() if from_column else []
         return cls(
             given,
             len(table.names),
             list(table.names) if any(table.names) else None,
             [[int(run[0]), int(run[-1]) + 1] for run in runs],
-            next((at for at in others if names_in(table.column(at)) == draft.ids), None),
+            draft.id_column,
             table.matrix,
             contents.first_index if isinstance(contents, Archive) else None,
             table.transposed,
             any(stored.names) if stored.lines else None,
             table.separator,
             table.decimal,
-            precomputed,
+            options.precomputed,
         )
 
     @property

@@ -13,7 +13,7 @@ from gpubench.data.join import Annotation, Key, keys_of
 from gpubench.data.labels import LIKELY_LABEL_NAMES, label_vector, likely_labels
 from gpubench.data.layout import tabulate
 from gpubench.data.numerals import is_word
-from gpubench.data.options import DataOptions, find_column
+from gpubench.data.options import Reading, find_column
 from gpubench.data.phrases import listed, quoted
 from gpubench.data.table import Table
 from gpubench.data.text_rows import Grid
@@ -24,7 +24,7 @@ def read_annotation(
     path: Path, part: str | None, option: str, data: Table, encoding: str | None
 ) -> Annotation:
     """Read the column or array `part` of `path`, or else the one that could be meant."""
-    options = DataOptions(encoding=encoding)
+    options = Reading(encoding=encoding, source=path.name)
     contents = read_file(path, options)
     if isinstance(contents, Archive):
         return _from_archive(contents, path, part, option)
@@ -33,7 +33,7 @@ def read_annotation(
             contents = _split_after_ids(contents)
         if len(contents.rows) == 1 or all(row.filled() == [row.cells[0]] for row in contents.rows):
             return Annotation(*_from_list(contents, data.height, path.name))
-        contents = tabulate(contents, path.name, options)
+        contents = tabulate(contents, options)
     last = {len(contents.names) - 1} if len(contents.names) == 2 else set()
     keys = keys_of(contents, set(), {name.lower() for name in data.names if name}, last)
     if part:

@@ -1,7 +1,6 @@
 """Whatever the user gives as data, as a table or as named arrays."""
 
 import os
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -9,15 +8,12 @@ from gpubench.data.archive import Archive
 from gpubench.data.formats import read_file, reader_of_folder
 from gpubench.data.frames import from_frame
 from gpubench.data.labels import named_labels
-from gpubench.data.layout import tabulate
 from gpubench.data.matrix import as_rows
-from gpubench.data.options import DataOptions
+from gpubench.data.options import Reading
 from gpubench.data.phrases import quoted
 from gpubench.data.table import Table
 from gpubench.data.text_rows import Grid
 from gpubench.errors import InputError
-
-OnProgress = Callable[[int, int], None]
 
 
 def is_path(data: Any) -> bool:
@@ -28,36 +24,24 @@ def source_name(data: Any) -> str:
     return (Path(data).name or Path(data).resolve().name) if is_path(data) else "X"
 
 
-def open_source(
-    data: Any, name: str, options: DataOptions, on_progress: OnProgress | None
-) -> Archive | Grid | Table:
+def open_source(data: Any, options: Reading) -> Archive | Grid | Table:
     if isinstance(data, Archive):
         return data
     if is_path(data):
-        return _read_path(Path(data), options, on_progress)
+        return _read_path(Path(data), options)
     if hasattr(data, "obs_names"):
         from gpubench.data.readers.h5ad import from_anndata
 
         return from_anndata(data)
     if hasattr(data, "columns") and hasattr(data, "iloc"):
-        return from_frame(data.to_pandas() if hasattr(data, "to_pandas") else data, name)  # cuDF
-    X = as_rows(data, name)
+        frame = data.to_pandas() if hasattr(data, "to_pandas") else data  # cuDF
+        return from_frame(frame, options.source)
+    X = as_rows(data, options.source)
     return Table([""] * X.shape[1], X.T, is_matrix=True)
 
 
-def read_source(
-    data: Any, name: str, options: DataOptions, precomputed: bool, on_progress: OnProgress | None
-) -> Archive | Table:
-    contents = open_source(data, name, options, on_progress)
-    refuse_needless_options(contents, name, options)
-    if isinstance(contents, Grid):
-        return tabulate(contents, name, options, precomputed)
-    return contents
-
-
-def refuse_needless_options(
-    contents: Archive | Grid | Table, name: str, options: DataOptions
-) -> None:
+def refuse_needless_options(contents: Archive | Grid | Table, options: Reading) -> None:
+    name = options.source
     is_sheet = isinstance(contents, Grid) and not contents.separator
     if options.matrix is not None and not (isinstance(contents, Archive) or is_sheet):
         raise InputError(
@@ -69,9 +53,7 @@ def refuse_needless_options(
         raise InputError(f"--{given[0]} is for text tables and sheets, and {name} is neither.")
 
 
-def _read_path(
-    path: Path, options: DataOptions, on_progress: OnProgress | None
-) -> Archive | Grid | Table:
+def _read_path(path: Path, options: Reading) -> Archive | Grid | Table:
     try:
         path.stat()
     except (OSError, ValueError) as error:
@@ -81,7 +63,7 @@ def _read_path(
         return read_file(path, options)
     from gpubench.data.photos import describe_folder
 
-    photos = describe_folder(path, on_progress)
+    photos = describe_folder(path, options.on_progress)
     archive = Archive({"X": photos.X}, ids=tuple(photos.file_names), notes=list(photos.notes))
     archive.thumbnails = photos.thumbnails
     if photos.y is not None:

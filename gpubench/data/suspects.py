@@ -1,11 +1,12 @@
 """Columns of numbers that are no measurements: ids, row numbers, dates and copies of the labels.
 
-Each function takes the table's (p, n) numbers and the columns that are still features. A rule
-first looks at a few rows of all columns at once, so that wide data costs next to nothing.
+Each function takes the table's (p, n) numbers and the columns that are still features.
 """
 
 import math
 import re
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -25,13 +26,12 @@ _ID_NAME = re.compile(rf"(.* )?(u|uu|gu)?ids?|id .*|{_PERSON}( ?{_NUMBER})?")
 _SERIAL_NAME = re.compile(rf"({_ITEM} ?)?({_NUMBER} ?)*|(user|customer|cell|image|order)id")
 _DATE_NAME = re.compile(r"(.* )?(date|date ?time|time ?stamp|dob)")
 _TIME_WORD = re.compile(r"\b(date|time|day|datum|fecha|ts|epoch|at|on|created|updated|when)\b")
-_NAME_HINT = re.compile(r"[#]|[a-z]{2}", re.I)
 
 _FIRST_ROWS = 64
 _BLOCK = 512  # Rows of a sparse matrix that are dense at a time.
 _LONGEST_ID = 1e25  # Any float is whole if it is large enough.
 _FEWEST_ROWS = 10  # Fewer may count up by chance.
-_FEWEST_STEPS = 4
+_FEWEST_DATES, _FEWEST_STEPS = 5, 4
 _SPREADSHEET_DAYS = (25_569, 55_000)  # 1970 to 2050
 _UNIX_SECONDS = (9e8, 2.2e9)  # 1998 to 2039
 
@@ -53,11 +53,9 @@ def by_name(table: Table, numbers: Rows, features: list[int]) -> dict[int, str]:
     for at in features if any(table.names) and not table.is_matrix else ():
         name = table.names[at]
         is_index = is_index_name(name) if name else at == features[0] and not any(table.names[:at])
-        if not (is_index or _NAME_HINT.search(name)):
-            continue
         words = _words(name)
-        dated = _DATE_NAME.fullmatch(words)
-        if not (is_index or dated or is_id_name(name) or _TIME_WORD.search(words)):
+        dated, timed = _DATE_NAME.fullmatch(words), _TIME_WORD.search(words)
+        if not (is_index or dated or timed or is_id_name(name)):
             continue
         values = numbers[at][np.isfinite(numbers[at])]
         if not len(values) or (" " not in words and not is_index and np.median(values) == 0):
@@ -69,9 +67,7 @@ def by_name(table: Table, numbers: Rows, features: list[int]) -> dict[int, str]:
             found[at] = "a row index"
         elif whole and not is_index and is_id_name(name, distinct):
             found[at] = "a row index" if _counts_rows(values) else "an id"
-        elif dated or (
-            _TIME_WORD.search(words) and (_within(values, _SPREADSHEET_DAYS) or _is_unix(values))
-        ):
+        elif dated or (timed and (_within(values, _SPREADSHEET_DAYS) or _is_unix(values))):
             found[at] = "a date"
     return found
 
@@ -85,6 +81,7 @@ def by_value(numbers: Rows, features: list[int]) -> tuple[dict[int, str], dict[i
     n = numbers.shape[1]
     sure: dict[int, str] = {}
     doubtful: dict[int, str] = {}
+    rising = [_rises(line(numbers, at)) for at in features[:2]]
     for at in distinct_whole(numbers, features):
         values = line(numbers, at)
         span = float(values.max()) - float(values.min()) + 1
@@ -95,13 +92,11 @@ def by_value(numbers: Rows, features: list[int]) -> tuple[dict[int, str], dict[i
                 sure[at] = "a row index"
             elif chance < 1e-6:
                 doubtful[at] = "an id"
-        if at == features[0] and at not in sure and _alone_rises(as_dense(numbers[features[:2]])):
+        if at == features[0] and at not in sure and rising == [True, False]:
             doubtful[at] = "a row index"  # Of a table that was filtered.
-    for at in _starting_above(19e6, numbers, features) if n >= 5 else ():
-        if _is_calendar(values := line(numbers, at)):
-            sure[at] = "a date"
-        elif _is_unix(values) and at not in sure:
-            doubtful[at] = "a date"
+    if n >= _FEWEST_DATES:
+        sure |= dict.fromkeys(_passing(_is_calendar, numbers, features), "a date")
+        doubtful |= {at: "a date" for at in _passing(_is_unix, numbers, features) if at not in sure}
     if 2 * len(sure | doubtful) <= len(features):
         return sure, doubtful
     # What holds for most columns is the nature of the data, as in a table of ranks.
@@ -120,7 +115,7 @@ def like_ids_or_dates(numbers: Rows, features: list[int]) -> list[int]:
         odd = [at for at in odd if large[at] or _rises(line(numbers, at))]
     else:
         odd = []
-    days = _starting_above(_SPREADSHEET_DAYS[0], numbers, features)
+    days = np.compress(part(numbers, features, [0])[:, 0] > _SPREADSHEET_DAYS[0], features).tolist()
     if len(days) <= 2 < len(features):
         odd += [at for at in days if _within(line(numbers, at), _SPREADSHEET_DAYS)]
     return odd
@@ -128,26 +123,20 @@ def like_ids_or_dates(numbers: Rows, features: list[int]) -> list[int]:
 
 def like_counters(table: Table, numbers: Rows, features: list[int]) -> list[int]:
     """Return the columns that only ever rise, and by equal steps, as times and batches do."""
-    ends = part(numbers, features, [0, numbers.shape[1] // 2, numbers.shape[1] - 1])
-    rising = np.compress((ends[:, 1:] > ends[:, :-1]).all(axis=1), features)
+    rising = _passing(_rises_overall, numbers, features)
     with np.errstate(all="ignore"):
-        for rows in _FIRST_ROWS, None:
-            rising = rising[(np.diff(part(numbers, rising, slice(rows))) >= 0).all(axis=1)]
         steps = np.diff(part(numbers, rising, slice(None)))
         taken = np.isclose(steps, steps.max(axis=1, keepdims=True, initial=0), atol=0) & (steps > 0)
     even = (taken == (steps > 0)).all(axis=1) & (taken.sum(axis=1) >= _FEWEST_STEPS)
-    found = rising[even].tolist() if 2 * even.sum() < len(features) else []
+    found = np.compress(even, rising).tolist() if 2 * even.sum() < len(features) else []
     return found + [at for at in features if table.names[at].lower() == "year"]
 
 
 def distinct_whole(numbers: Rows, features: list[int]) -> list[int]:
     """Return the columns that hold a different whole number in every row."""
-    columns = np.array(features if numbers.shape[1] >= _FEWEST_ROWS else [], dtype=np.intp)
-    for rows in 2, 8, _FIRST_ROWS, None:
-        values = np.sort(part(numbers, columns, slice(rows)))
-        whole = (values == np.round(values)) & np.isfinite(values)
-        columns = columns[whole.all(axis=1) & (values[:, 1:] > values[:, :-1]).all(axis=1)]
-    return columns.tolist()
+    return _passing(
+        _is_distinct_whole, numbers, features if numbers.shape[1] >= _FEWEST_ROWS else []
+    )
 
 
 def set_by_labels(numbers: Rows, features: list[int], labels: np.ndarray) -> tuple[list[int], bool]:
@@ -181,28 +170,41 @@ def _counts_rows(values: np.ndarray) -> bool:
     return bool(np.all(np.diff(values) == 1))
 
 
-def _alone_rises(pair: np.ndarray) -> bool:
-    return [*map(_rises, pair)] == [True, False]
+def _passing(test: Callable[[np.ndarray], Any], numbers: Rows, columns: list[int]) -> list[int]:
+    """Return the columns that pass one of the tests below, which take several columns at once.
+
+    A few rows weed out most of them first, so that wide or sparse data costs next to nothing.
+    """
+    n = numbers.shape[1]
+    for count in 3, 8, _FIRST_ROWS, n:
+        if columns:
+            values = part(numbers, columns, np.linspace(0, n - 1, min(count, n)).astype(int))
+            with np.errstate(all="ignore"):
+                columns = np.compress(test(values), columns).tolist()
+    return columns
 
 
-def _rises(values: np.ndarray) -> bool:
-    return bool(np.all(values[1:] >= values[:-1]))
+def _is_distinct_whole(values: np.ndarray) -> Any:
+    return (values % 1 == 0).all(axis=-1) & (np.diff(np.sort(values)) > 0).all(axis=-1)
 
 
-def _starting_above(least: float, numbers: Rows, features: list[int]) -> list[int]:
-    return np.compress(part(numbers, features, [0])[:, 0] > least, features).tolist()
+def _rises(values: np.ndarray) -> Any:
+    return (values[..., 1:] >= values[..., :-1]).all(axis=-1)
 
 
-def _within(values: np.ndarray, span: tuple[float, float]) -> bool:
-    return bool(span[0] <= values.min() and values.max() <= span[1])
+def _rises_overall(values: np.ndarray) -> Any:
+    return _rises(values) & (values[..., -1] > values[..., 0])
 
 
-def _is_unix(values: np.ndarray) -> bool:
-    return any(_within(values / unit, _UNIX_SECONDS) for unit in (1, 1e3, 1e6, 1e9))
+def _within(values: np.ndarray, span: tuple[float, float]) -> Any:
+    return ((span[0] <= values) & (values <= span[1])).all(axis=-1)
 
 
-def _is_calendar(values: np.ndarray) -> bool:
+def _is_unix(values: np.ndarray) -> Any:
+    return np.any([_within(values / unit, _UNIX_SECONDS) for unit in (1, 1e3, 1e6, 1e9)], axis=0)
+
+
+def _is_calendar(values: np.ndarray) -> Any:
     """Dates written as 20240131."""
-    if not _within(values, (19_000_101, 21_001_231)) or np.any(values % 1):
-        return False
-    return _within(values // 100 % 100, (1, 12)) and _within(values % 100, (1, 31))
+    is_day = _within(values // 100 % 100, (1, 12)) & _within(values % 100, (1, 31))
+    return is_day & _within(values // 10_000, (1900, 2100)) & (values % 1 == 0).all(axis=-1)

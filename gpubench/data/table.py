@@ -6,10 +6,17 @@ from typing import Any
 
 import numpy as np
 
+from gpubench.data.labels import class_names_of
 from gpubench.data.phrases import column_title, listed
 from gpubench.data.sparse import line
 
 TEXT = np.dtypes.StringDType()  # A third of the memory of Python strings.
+
+
+def row_names(index: Any) -> tuple[str, ...] | None:
+    """A plain 0, 1, 2... names nothing."""
+    ids = tuple(map(str, index))
+    return None if ids == tuple(map(str, range(len(ids)))) else ids
 
 
 @dataclass
@@ -40,6 +47,17 @@ class Table:
     def cell(self, row: int, at: int) -> str:
         value = self.column(at)[row]
         return value if isinstance(value, str) else "" if np.isnan(value) else str(value)
+
+    def texts(self, at: int) -> tuple[str, ...]:
+        column = self.column(at)
+        return tuple(column.tolist() if column.dtype == TEXT else class_names_of(column))
+
+    def first_with_names(self, positions: Iterable[int]) -> int | None:
+        """Return the first of these columns that has a name of its own for every row."""
+        for at in positions:
+            if len(set(names := self.texts(at)) - {""}) == self.height and row_names(names):
+                return at
+        return None
 
     def titles(self, positions: Iterable[int], most: int = 12) -> str:
         return listed((column_title(self.names[at], at) for at in sorted(positions)), most)

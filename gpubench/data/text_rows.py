@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpubench.data.numerals import is_gap, is_numeral, is_word
+from gpubench.data.phrases import quoted
 from gpubench.data.table import TEXT
 
 _SAMPLE_ROWS = 200
@@ -20,6 +21,9 @@ class Row(NamedTuple):
 
     def filled(self) -> list[str]:
         return [cell for cell in self.cells.tolist() if cell]
+
+    def quoted(self) -> str:
+        return quoted(" ".join(self.filled()))
 
     def without_blanks(self) -> "Row":
         return Row(self.line, self.cells[self.cells != ""])

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from gpubench.data.numerals import read_numbers
-from gpubench.data.options import DataOptions, find_columns, named, parts
+from gpubench.data.options import Reading, find_columns, named, parts
 from gpubench.data.suspects import by_name
 from gpubench.data.table import TEXT, Table
 from gpubench.errors import InputError
@@ -13,7 +13,7 @@ from gpubench.errors import InputError
 _FEATURE_KINDS = ("gene", "probe", "feature", "protein", "otu", "asv", "taxon", "transcript")
 
 
-def transposed(table: Table, options: DataOptions) -> tuple[Table, DataOptions]:
+def transposed(table: Table, options: Reading) -> tuple[Table, Reading]:
     """Return the turned table, and the options without the file's own columns in --ignore."""
     ids = tuple(table.names) if any(table.names) else None
     if table.is_matrix:

@@ -6,7 +6,6 @@ from typing import Any
 from gpubench.data.archive import Archive
 from gpubench.data.labels import label_vector
 from gpubench.data.options import DataOptions
-from gpubench.data.sparse import is_sparse
 
 
 def read(path: Path, options: DataOptions) -> Archive:
@@ -34,7 +33,4 @@ def from_anndata(data: Any) -> Archive:
         archive.arrays[f"obs/{name}"] = (
             column.to_numpy() if is_float else label_vector(column, name)
         )
-    for matrix in filter(is_sparse, archive.arrays.values()):
-        if hasattr(matrix, "check_format"):
-            matrix.check_format()  # Loading does not check that the indices are within the shape.
     return archive

@@ -64,11 +64,7 @@ def _arrays(name: str, value: Any) -> Iterator[tuple[str, Any]]:
         else:
             for number, inner in enumerate(cells, 1):
                 yield from _arrays(f"{name}/{number}", inner)
-    elif is_sparse(value):
-        value = value.tocsc()
-        value.check_format()  # Loading does not check that the indices are within the shape.
-        yield name, value
-    elif isinstance(value, np.ndarray) and value.dtype.kind != "V":
+    elif is_sparse(value) or (isinstance(value, np.ndarray) and value.dtype.kind != "V"):
         yield name, value
 
 

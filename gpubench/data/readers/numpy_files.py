@@ -1,7 +1,6 @@
 """NumPy's .npy and .npz. Pickles stay switched off: loading one can run any code."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -33,7 +32,9 @@ def read(path: Path, options: DataOptions) -> Archive | Table:
                 _from_records(stored, path.name) if stored.dtype.names else Archive({"X": stored})
             )
         if _SCIPY_SPARSE_KEYS.issubset(stored):
-            return Archive({"X": _read_sparse(path)})
+            from scipy.sparse import load_npz
+
+            return Archive({"X": load_npz(path)})
         archive = Archive({})
         for name in stored:
             try:
@@ -61,15 +62,6 @@ def _from_records(records: np.ndarray, name: str) -> Table:
     from pandas import DataFrame
 
     return from_frame(DataFrame(records.tolist(), columns=records.dtype.names), name)
-
-
-def _read_sparse(path: Path) -> Any:
-    from scipy.sparse import load_npz
-
-    matrix = load_npz(path)
-    if hasattr(matrix, "check_format"):
-        matrix.check_format()  # Loading does not check that the indices are within the shape.
-    return matrix
 
 
 def _pickled(error: ValueError, title: str) -> str:
