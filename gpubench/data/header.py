@@ -1,6 +1,5 @@
 """Which row of a grid names the columns, and where its data starts."""
 
-import math
 from dataclasses import replace
 from itertools import takewhile
 
@@ -8,15 +7,13 @@ import numpy as np
 
 from gpubench.data.labels import LIKELY_LABEL_NAMES
 from gpubench.data.numerals import is_word, rough_values
+from gpubench.data.numeric_header import starts_with_scale
 from gpubench.data.options import Reading
 from gpubench.data.text_rows import Body, Row
 from gpubench.errors import InputError
 
 _MOST_ROWS_ABOVE_DATA = 100
 _USUAL_NAMES = {*LIKELY_LABEL_NAMES, "id", "index", "name", "sample", "unnamed: 0"} - {"y"}
-# Fewer numbers than these may step evenly, or only rise or fall, by chance.
-_SOME, _MANY = 5, 8
-_RARE = 1e-3  # a chance
 
 
 def find_header(rows: list[Row], body: Body, options: Reading) -> tuple[Row | None, int]:
@@ -117,54 +114,13 @@ def _names_columns(
 
 
 def _is_a_scale(cells: list[str], body: Body) -> bool | None:
-    """Positions, years or wavelengths run in order as other rows do not, and are unlike the data.
-
-    Both signs together make a header, and one alone makes a doubt.
-    """
     cells = [""] * (len(cells) < body.extent) + cells
     columns = [at for at in body.numeric if at < len(cells) and not is_word(cells[at])]
     rows = [row for row in body.rows if row != cells]
     if len(columns) < 2 or not rows:
         return False
-    values = np.array([rough_values([row[at] for at in columns]) for row in [cells, *rows]])
-    names, data, count = values[0], values[1:], len(columns)
     down = [cell for row in body.head[:3] for cell in row.cells[columns[0] :][:1].tolist()]
-    if count > 2 and [cells[at] for at in columns[:3]] == down:
+    if len(columns) > 2 and [cells[at] for at in columns[:3]] == down:
         return False  # The matrix is symmetric.
-    with np.errstate(all="ignore"):
-        steps = np.diff(values)
-        monotone = np.abs(np.sign(steps).sum(axis=1)) == count - 1
-        even, rounded = (
-            monotone & np.isclose(steps, steps[:, :1], rtol).all(axis=1) for rtol in (1e-5, 0.03)
-        )
-        counting = (steps == 1).all(axis=1) & (values[:, 0] == names[0])
-        outside = (names < np.fmin.reduce(data)) | (names > np.fmax.reduce(data))
-        whole = (values % 1 == 0) | np.isnan(values)
-        far = len(data) > 1 and bool(np.all(names > 10 * np.fmax.reduce(np.abs(data))))
-    unlike = outside.mean() > 0.7 or (whole[0].all() and whole[1:].mean() < 0.5)
-    has_corner = any(map(is_word, cells))
-    if counting[0] and not counting[1:].any() and (names[0] in (0, 1) or names[0] > 1900):
-        if (np.fmin.reduce(data, None), np.fmax.reduce(data, None)) == (1, count) and names[0] == 1:
-            return None  # Ratings or ranks from 1 to p, of which this may be a row.
-        if count >= _MANY or (unlike and (count >= _SOME or names[0] != 1)):
-            return True
-        return None if count > 2 or names[0] == 0 else far
-    if far and monotone[0] and (has_corner or count >= _MANY):
-        return True
-    if (even[0] and count >= _SOME and not even[1:].any()) or (
-        monotone[0] and count >= _MANY and monotone[1:].mean() < 0.1
-    ):
-        return True if unlike or (even[0] and count >= _MANY) else None
-    if rounded[0] and not rounded[1:].any() and count > 3 and not whole.all():
-        return None
-    odd = far or (monotone[0] and _is_rounder(names, data))
-    return None if odd and count > 2 and len(data) >= _SOME else False
-
-
-def _is_rounder(names: np.ndarray, data: np.ndarray) -> bool:
-    """6, 12, 24 are all multiples of 6, which is too much for chance if few other numbers are."""
-    with np.errstate(all="ignore"):
-        names, data = np.round(1000 * names), np.round(1000 * data[np.isfinite(data)])
-        step = math.gcd(*map(int, names)) if np.isfinite(names).all() else 0
-        share = (np.sum(data % float(step) == 0) + 1) / (data.size + 1)
-    return step > 0 and bool(share ** len(names) < _RARE)
+    values = np.array([rough_values([row[at] for at in columns]) for row in [cells, *rows]])
+    return starts_with_scale(values, has_corner=any(map(is_word, cells)))

@@ -24,7 +24,7 @@ _WHOLE = re.compile(r"\+?(-?(?:0|[1-9]\d*))(?:[.,]0{1,2}|\.0+)?")
 _SCIENTIFIC = re.compile(r"[+-]?\d\.\d+[eE][+-]\d+")  # As numpy.savetxt writes every number.
 _FRACTION = re.compile(r"[+-]?\d*[.,]\d+([eE][+-]?\d+)?")
 _FEWEST_MEASUREMENTS = 10
-_MANY_CLASSES = 20
+MANY_CLASSES = 20
 
 
 def likely_labels(names: Sequence[str], likely: Sequence[str] = LIKELY_LABEL_NAMES) -> list[int]:
@@ -91,14 +91,14 @@ def are_measurements(labels: np.ndarray, guessed: bool = True) -> bool:
     Whole numbers need more evidence than fractions, and still more if the user chose them.
     """
     sizes = Counter(name for name in class_names_of(labels) if name not in BLANK_SPELLINGS)
-    numbers = [name for name in sizes if _is_number(name)]
+    numbers = [name for name in sizes if is_number(name)]
     fractions = sum(not _WHOLE.fullmatch(name) for name in numbers)
-    if fractions > min(len(labels) / 2, _FEWEST_MEASUREMENTS if guessed else _MANY_CLASSES):
+    if fractions > min(len(labels) / 2, _FEWEST_MEASUREMENTS if guessed else MANY_CLASSES):
         return True
     lone = sum(sizes[name] == 1 for name in numbers)
     if lone >= _FEWEST_MEASUREMENTS and 2 * len(numbers) > sizes.total():
         return True
-    if not guessed or len(numbers) <= _MANY_CLASSES:
+    if not guessed or len(numbers) <= MANY_CLASSES:
         return False
     # Unlike ages or years, classes are numbered from the start, or were gathered in equal numbers.
     counted_up = not sizes.keys().isdisjoint(("0", "1"))
@@ -156,7 +156,7 @@ def _marks_no_class(others: set[str]) -> bool:
             "If it is a third class, add --exact-labels."
         )
     lowest = min(others, key=_natural_order, default="")
-    return len(others) > 1 and (lowest in ("0", "1") or not _is_number(lowest))
+    return len(others) > 1 and (lowest in ("0", "1") or not is_number(lowest))
 
 
 def _slips(classes: list[str], sizes: Counter[str]) -> tuple[dict[str, str], list[str]]:
@@ -180,9 +180,9 @@ def _rough_spelling(name: str) -> str:
     return "".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".")
 
 
-def _is_number(name: str) -> bool:
+def is_number(name: str) -> bool:
     return bool(_WHOLE.fullmatch(name) or _FRACTION.fullmatch(name))
 
 
 def _natural_order(name: str) -> tuple[float, str]:
-    return float(name.replace(",", ".")) if _is_number(name) else np.inf, name
+    return float(name.replace(",", ".")) if is_number(name) else np.inf, name

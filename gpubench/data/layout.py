@@ -12,6 +12,8 @@ from gpubench.data.text_rows import Body, Grid, Row, extent
 from gpubench.errors import InputError
 
 _SUMMARIES = {"total", "totals", "grand total", "sum", "subtotal", "mean", "average"}
+# These could be names, so they count only below one of those.
+_STATISTICS = {"sd", "std", "stdev", "se", "sem", "variance", "median", "min", "max", "n", "count"}
 
 
 def tabulate(grid: Grid, options: Reading) -> Table:
@@ -74,9 +76,13 @@ def _data_rows(rows: list[Row], header: Row | None, body: Body, has_totals: bool
         if not (row.cells[0] == repeat[0] and row.cells.tolist() == repeat)
         and not (row.cells[0].startswith("#") and _is_remark(row, body))
     ]
-    while kept and (_is_remark(kept[-1], body) or (has_totals and _is_summary(kept))):
-        kept.pop()
-    return kept
+    end = len(kept)
+    for at in reversed(range(end)):
+        if _is_remark(kept[at], body) or (has_totals and _is_called(_SUMMARIES, kept, at)):
+            end = at
+        elif not _is_called(_STATISTICS, kept, at):
+            break
+    return kept[:end]
 
 
 def _is_remark(row: Row, body: Body) -> bool:
@@ -88,12 +94,13 @@ def _is_remark(row: Row, body: Body) -> bool:
     return filled[0].startswith("#") or not any(map(is_numeral, filled))
 
 
-def _is_summary(rows: list[Row]) -> bool:
-    cells = rows[-1].cells.tolist()
+def _is_called(names: set[str], rows: list[Row], last: int) -> bool:
+    """Say whether this row is the first to have one of these names in some column."""
+    cells = rows[last].cells.tolist()
     return any(
-        cell.lower().rstrip(":") in _SUMMARIES
+        cell.lower().rstrip(":") in names
         and not (cell.lower() == "average" and any(cells[:at]))  # which may be a grade there
-        and not any(cell in row.cells[at : at + 1] for row in rows[:-1])
+        and not any(cell in row.cells[at : at + 1] for row in rows[:last])
         for at, cell in enumerate(cells)
     )
 

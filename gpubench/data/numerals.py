@@ -53,7 +53,7 @@ def is_word(cell: str) -> bool:
     return not (is_numeral(cell) or is_gap(cell) or _DRESSED_NUMERAL.fullmatch(cell))
 
 
-def rough_values(cells: list[str]) -> np.ndarray:
+def rough_values(cells: Sequence[str]) -> np.ndarray:
     """Return the numbers with either decimal mark, where their order is all that matters."""
     values = _read([cell.replace(",", ".") for cell in cells], ".")
     if np.isnan(values).any():  # They may have thousands separators.

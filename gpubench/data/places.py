@@ -1,18 +1,14 @@
-"""Where the labels, the groups and the ids are: as the user says, or going by names."""
+"""Where the labels, the groups and the ids are, as the user names them."""
 
 import os
-import shlex
 from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from gpubench.data.archive import Archive
 from gpubench.data.join import Annotation, Key
-from gpubench.data.labels import are_measurements, class_names_of, label_vector, likely_labels
-from gpubench.data.numerals import rough_values
+from gpubench.data.labels import label_vector
 from gpubench.data.options import find_column, named
 from gpubench.data.phrases import listed, quoted
 from gpubench.data.second_file import read_annotation
@@ -21,8 +17,6 @@ from gpubench.errors import InputError
 
 # A column of the table, values from outside it, or nowhere.
 Place = int | Annotation | None
-
-_MOST_CLASSES_BESIDE_X = 20
 
 
 def locate(wanted: Any, option: str, table: Table, archive: Archive, encoding: str | None) -> Place:
@@ -60,34 +54,3 @@ def locate(wanted: Any, option: str, table: Table, archive: Archive, encoding: s
 def from_array(archive: Archive, name: str) -> Annotation:
     origin = f"array {quoted(name)}"
     return Annotation(label_vector(archive.get(name), origin), origin)
-
-
-def label_columns(table: Table, free: set[int], must_guess: bool) -> tuple[list[int], list[str]]:
-    """Return those of the `free` columns that are named like labels and could be, and notes."""
-    likely = [] if table.is_matrix else [at for at in likely_labels(table.names) if at in free]
-    coordinates = [at for at in likely if _is_coordinate(table, at)]
-    measured = [at for at in likely if at in coordinates or are_measurements(table.columns[at])]
-    likely = [at for at in likely if at not in measured]
-    targets = [at for at in measured if at not in coordinates]
-    if must_guess and targets and not likely and table.default_labels not in free:
-        name = shlex.quote(table.names[targets[0]])
-        raise InputError(
-            f"Column {table.titles(targets[:1])} is named like labels, but holds measurements. "
-            f"Leave it out with --ignore {name}, keep it as a feature with --labels none, or take "
-            f"its values as classes with --labels {name} --exact-labels."
-        )
-    note = f"Column {table.titles(measured)} holds measurements, so it is a feature."
-    return likely, [note] if measured else []
-
-
-def _is_coordinate(table: Table, at: int) -> bool:
-    """A y beside an x is one if it takes many values, or about as many as x."""
-    if table.names[at].lower() != "y" or not (beside := named("x", table.names)):
-        return False
-    x, y = (rough_values(class_names_of(table.columns[c])) for c in (beside[0], at))
-    across, down = (len(np.unique(values[np.isfinite(values)])) for values in (x, y))
-    return (
-        down > _MOST_CLASSES_BESIDE_X
-        or (down > 2 and 0 < across <= 3 * down)
-        or bool(np.any(y % 1 > 0))
-    )

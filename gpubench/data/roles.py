@@ -9,13 +9,14 @@ import numpy as np
 from gpubench.data import distances, suspects, transpose
 from gpubench.data.archive import Archive, matrix_table
 from gpubench.data.draft import Draft
+from gpubench.data.guessed_labels import confirm_guess, label_columns
 from gpubench.data.join import Annotation, Key, join, keys_of, lost_its_index
 from gpubench.data.labels import class_names_of, could_be_classes, encode_groups, encode_labels
 from gpubench.data.matrix import for_sweep
 from gpubench.data.numerals import is_gap, read_numbers
 from gpubench.data.options import Reading, find_columns
 from gpubench.data.phrases import listed, quoted
-from gpubench.data.places import Place, from_array, label_columns, locate
+from gpubench.data.places import Place, from_array, locate
 from gpubench.data.sparse import turned
 from gpubench.data.table import Table
 from gpubench.errors import InputError
@@ -92,6 +93,10 @@ class _Columns:
         notes = [*dict.fromkeys(self.notes), *number_notes, *label_notes]
         draft = Draft(table, self.features, turned(numbers, self.features), notes, names, id_column)
         draft.labels, draft.class_names = codes, classes
+        is_guess = options.labels is None and not options.exact_labels
+        is_declared = isinstance(labels, int) and labels in table.categories
+        if codes is not None and is_guess and not is_declared:
+            confirm_guess(draft.X, codes, classes)
         if options.groups is not None:
             draft.groups = np.arange(table.height) if members is None else encode_groups(members)
         draft.doubts, draft.left_out = self.doubts, self._other_columns(labels, given_ids)
@@ -131,7 +136,7 @@ class _Columns:
         table, must_guess = self.table, self.options.labels is None
         free = set(self.features) - self.kept
         if self.options.precomputed and not table.is_matrix:  # A sample may be called y.
-            samples = set(table.ids or class_names_of(table.columns[0]))
+            samples = set(table.ids or table.texts(0))
             free = {at for at in free if table.names[at] not in samples}
         likely, notes = label_columns(table, free, must_guess)
         how = ""

@@ -12,7 +12,7 @@ from gpubench.data.formats import read_file
 from gpubench.data.join import Annotation, Key, keys_of
 from gpubench.data.labels import LIKELY_LABEL_NAMES, label_vector, likely_labels
 from gpubench.data.layout import tabulate
-from gpubench.data.numerals import is_word
+from gpubench.data.numerals import is_numeral, is_word
 from gpubench.data.options import Reading, find_column
 from gpubench.data.phrases import listed, quoted
 from gpubench.data.table import Table
@@ -33,6 +33,8 @@ def read_annotation(
             contents = _split_after_ids(contents)
         if len(contents.rows) == 1 or all(row.filled() == [row.cells[0]] for row in contents.rows):
             return Annotation(*_from_list(contents, data.height, path.name))
+        if all(map(is_numeral, contents.rows[0].cells)) and len(contents.rows) != data.height + 1:
+            options.header = "no"  # The id 0 and the label 1 are no scale.
         contents = tabulate(contents, options)
     last = {len(contents.names) - 1} if len(contents.names) == 2 else set()
     keys = keys_of(contents, set(), {name.lower() for name in data.names if name}, last)

@@ -134,9 +134,8 @@ def like_counters(table: Table, numbers: Rows, features: list[int]) -> list[int]
 
 def distinct_whole(numbers: Rows, features: list[int]) -> list[int]:
     """Return the columns that hold a different whole number in every row."""
-    return _passing(
-        _is_distinct_whole, numbers, features if numbers.shape[1] >= _FEWEST_ROWS else []
-    )
+    enough = numbers.shape[1] >= _FEWEST_ROWS
+    return _passing(_is_distinct_whole, numbers, features) if enough else []
 
 
 def set_by_labels(numbers: Rows, features: list[int], labels: np.ndarray) -> tuple[list[int], bool]:

@@ -122,6 +122,10 @@ def test_a_frame_is_a_table():
     assert_is_the_table(from_arrays(frame.assign(Class=[0, 1] * 3), LABELS))
 
 
+def test_columns_may_be_named_by_a_numpy_integer_or_by_none():
+    np.testing.assert_array_equal(from_arrays(X, ignore=np.int64(1), keep=None).X, X[:, 1:])
+
+
 def test_the_fingerprint_follows_values_shape_and_labels():
     nudged = X.copy()
     nudged[3, 1] = np.nextafter(nudged[3, 1], 0)

@@ -160,6 +160,12 @@ def test_a_shuffled_index_saved_by_pandas_under_its_default_names(tmp_path, name
     np.testing.assert_array_equal(dataset.labels, ORDER % 3)
 
 
+@pytest.mark.parametrize("codes", [1 + np.arange(N) // 8, 1 - np.arange(N) % 2])
+def test_the_id_0_and_the_label_1_are_no_header(tmp_path, codes):
+    dataset = joined(tmp_path, FRAME, pd.Series(codes), index=True, header=False)
+    assert label_names(dataset) == list(map(str, codes))
+
+
 def test_a_column_in_both_files_must_agree_though_it_repeats(tmp_path):
     wells = np.arange(N) % 4
     data, labels = FRAME.assign(well=wells), pd.DataFrame({"well": wells, "label": KINDS})

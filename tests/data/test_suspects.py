@@ -3,8 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 from sklearn.datasets import load_breast_cancer, load_digits, load_wine
 
+from gpubench.data.archive import Archive
 from gpubench.data.dataset import from_arrays
 from gpubench.data.load import load
 from gpubench.errors import InputError
@@ -131,14 +133,33 @@ def test_labels_in_doubt(labels, message):
         from_arrays(NOISE, labels)
 
 
-def test_ages_are_classes_only_on_request():
+@pytest.mark.parametrize("youngest", [0, 1, 18])
+@pytest.mark.parametrize("growth", [0, 0.03, 1])
+def test_ages_are_classes_only_on_request(youngest, growth):
     rng = np.random.default_rng(0)
-    table = pd.DataFrame(rng.normal(size=(600, 2)), columns=["a", "b"])
-    ages, even = rng.integers(18, 58, 600), 101 + np.arange(600) % 40
-    with pytest.raises(InputError, match="holds measurements"):
+    ages = youngest + rng.integers(0, 40, 600)
+    table = pd.DataFrame(rng.normal(size=(600, 2)) + growth * ages[:, None], columns=["a", "b"])
+    with pytest.raises(InputError, match=r"measurements.*--labels none"):
         from_arrays(table.assign(target=ages))
-    for target, chosen in (ages, "target"), (ages - 18, None), (even, None):
-        assert len(from_arrays(table.assign(target=target), chosen).class_names) == 40
+    assert len(from_arrays(table.assign(target=ages), "target").class_names) == 40
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_many_numbers_are_classes_if_the_features_or_their_sizes_say_so(form):
+    rng = np.random.default_rng(0)
+    codes, noise = rng.integers(0, 40, 600), rng.normal(size=(600, 4))
+    for X, y in (
+        (noise + rng.normal(size=(40, 4))[codes], codes),
+        (noise, 101 + np.arange(600) % 40),
+    ):
+        assert len(from_arrays(Archive({"X": form(X), "y": y}), for_pca=True).class_names) == 40
+
+
+def test_a_column_called_label_that_names_the_rows_is_asked_about():
+    nodes = NOISE.assign(Label=[f"node {row}" for row in ROWS])
+    with pytest.raises(InputError, match=r"differ in every row.*--labels none"):
+        from_arrays(nodes)
+    assert from_arrays(nodes, "none", id="Label").ids == tuple(nodes.Label)
 
 
 def test_row_numbers_are_left_out_even_if_they_outnumber_the_features():
@@ -161,6 +182,9 @@ def test_a_column_that_rises_in_equal_steps_is_pointed_out(values):
         (np.arange(1, 11), np.random.default_rng(0).integers(1, 11, (N, 10))),
         (np.linspace(0.9, 0.2, 4).round(3), np.random.default_rng(0).random((20, 4))),
         ([400, 500, 600], np.random.default_rng(0).integers(0, 3000, (20, 3))),
+        ([450, 532, 635], np.random.default_rng(0).integers(300, 900, (20, 3))),
+        ([405, 488, 561, 647], np.random.default_rng(0).integers(5000, 60000, (20, 4))),
+        ([1991, 2003, 2017], np.random.default_rng(0).integers(0, 4096, (20, 3))),
         ([0, 6, 12, 24, 48], np.random.default_rng(0).integers(0, 256, (20, 5))),
         ([1, 2, 4, 8, 16, 32], np.random.default_rng(0).normal(0, 20, (20, 6))),
     ],

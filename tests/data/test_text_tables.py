@@ -56,6 +56,8 @@ SAVED = {
     "empty rows": ["", HEADER, *ROWS[:2], "", ",,,", "  ", *ROWS[2:], "", ""],
     "spare separators": [HEADER, *(f"{row}," for row in ROWS)],
     "two files joined": [*CLEAN[:3], HEADER, *CLEAN[3:]],
+    "two marked files joined": ["\ufeff" + HEADER, *ROWS[:2], "\ufeff" + HEADER, *ROWS[2:]],
+    "mean and spread": [*CLEAN, "1.2,2,3296,Mean", "4.5,4.3,8231,SD"],
     "total and footnote": [*CLEAN, "7.25,11.875,19777,Total", "Source: a survey"],
     "pandas index": [f",{HEADER}", *(f"{7 * at % 6},{row}" for at, row in enumerate(ROWS))],
     "R row names": [HEADER, *(f'"{at}",{row}' for at, row in enumerate(ROWS, 1))],
@@ -115,6 +117,10 @@ def test_a_windows_code_page_keeps_numbers_and_classes(tmp_path):
 def test_rows_passed_over_are_named(tmp_path):
     said = notes(load_text(tmp_path, ["My title", *CLEAN, "1,2,3,Total"]))
     assert "line 1 ('My title'), 9 ('1 2 3 Total')" in said
+
+
+def test_a_last_row_called_max_is_data(tmp_path):
+    assert len(load_text(tmp_path, [*CLEAN, "1,2,3,Max"]).X) == 7
 
 
 @pytest.mark.parametrize("separator", [",", ";", "\t", " "])
@@ -177,7 +183,7 @@ def test_the_rest_of_the_table_settles_a_doubtful_mark(tmp_path, text, first_col
         ([HEADER], "no rows"),
         (CLEAN[:2], "1 row"),
         ("\n \n", "empty"),
-        ("some words\nand more words\n", "no column of numbers"),
+        ("some words\nand more words\n", "no column of numbers.*--separator"),
         ("[[1,2,3],\n[4,5,6],\n[7,8,0]]", "JSON"),
         ("\n".join(CLEAN[:2]).encode("utf-16-le").decode(), "UTF-16"),
     ],

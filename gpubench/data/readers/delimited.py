@@ -33,7 +33,8 @@ def read(path: Path, options: DataOptions) -> Archive | Grid:
         dialect = _dialect(sample, options.separator)
         if sample and _JSON_OR_MARKUP.match(sample[0]) and not options.separator:
             raise InputError(f"{path.name} holds JSON or markup. Give a {SUPPORTED} file.")
-        lines = chain(_uncomment_top(head), file)
+        # Files that were joined end to end each bring a byte-order mark.
+        lines = (line.removeprefix("\ufeff") for line in chain(_uncomment_top(head), file))
         return Grid.of(_rows(lines, dialect, path.name), dialect["delimiter"])
 
 
