@@ -1,4 +1,4 @@
-"""Whether what is only named like labels holds classes, and no coordinates, ages or names."""
+"""Whether what is only named like labels holds classes, rather than coordinates, ages or names."""
 
 import shlex
 

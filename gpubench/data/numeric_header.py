@@ -1,6 +1,7 @@
 """Whether a first row of numbers is a scale, such as positions, years or wavelengths."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -17,10 +18,10 @@ def starts_with_scale(values: np.ndarray, has_corner: bool) -> bool | None:
     """
     names, data, count, steps = values[0], values[1:], values.shape[1], np.diff(values)
     low, high, whole = np.fmin.reduce(data), np.fmax.reduce(data), ~(values % 1 > 0)
-    rises = (steps > 0).all(axis=1)
+    rises: Any = (steps > 0).all(axis=1)
     ordered = rises | (steps < 0).all(axis=1)
     even = ordered & np.isclose(steps, steps[:, :1], rtol=0.03).all(axis=1)
-    counts = (steps == 1).all(axis=1) & (values[:, 0] == names[0])
+    counts = (values[:, 0] == names[0]) & (steps == 1).all(axis=1)
     years, wavelengths = (
         rises & (whole & (least <= values) & (values <= most)).all(axis=1)
         for least, most in (_YEARS, _WAVELENGTHS)

@@ -148,10 +148,8 @@ def test_ages_are_classes_only_on_request(youngest, growth):
 def test_many_numbers_are_classes_if_the_features_or_their_sizes_say_so(form):
     rng = np.random.default_rng(0)
     codes, noise = rng.integers(0, 40, 600), rng.normal(size=(600, 4))
-    for X, y in (
-        (noise + rng.normal(size=(40, 4))[codes], codes),
-        (noise, 101 + np.arange(600) % 40),
-    ):
+    blobs = noise + rng.normal(size=(40, 4))[codes]
+    for X, y in (blobs, codes), (noise, 101 + np.arange(600) % 40):
         assert len(from_arrays(Archive({"X": form(X), "y": y}), for_pca=True).class_names) == 40
 
 
