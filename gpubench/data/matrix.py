@@ -39,6 +39,10 @@ def as_rows(values: Any, name: str) -> Rows:
         raise InputError(
             f"{name} is not a rectangle of numbers ({error}). Give every row the same length."
         ) from error
+    if not array.shape and array.dtype.kind == "O":
+        raise InputError(
+            f"{name} is of type {type(values).__name__}. Give an array or a DataFrame."
+        )
     _refuse_shape(array.shape, name)
     if array.dtype.kind == "c":
         raise InputError(

@@ -33,9 +33,10 @@ def open_source(data: Any, options: Reading) -> Archive | Grid | Table:
         from gpubench.data.readers.h5ad import from_anndata
 
         return from_anndata(data)
+    if hasattr(data, "columns") and hasattr(data, "to_pandas"):  # Polars, Arrow or cuDF
+        data = data.to_pandas()
     if hasattr(data, "columns") and hasattr(data, "iloc"):
-        frame = data.to_pandas() if hasattr(data, "to_pandas") else data  # cuDF
-        return from_frame(frame, options.source)
+        return from_frame(data, options.source)
     X = as_rows(data, options.source)
     return Table([""] * X.shape[1], X.T, is_matrix=True)
 

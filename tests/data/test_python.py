@@ -3,6 +3,7 @@
 import anndata
 import numpy as np
 import pandas as pd
+import pyarrow
 import pytest
 from scipy import sparse
 
@@ -51,3 +52,16 @@ def test_views_and_backed_anndata(tmp_path):
 def test_options_that_cannot_apply(options, message):
     with pytest.raises(InputError, match=message):
         gpubench.sweep(X, **options)
+
+
+@pytest.mark.filterwarnings("ignore:The labels are column")
+def test_a_table_of_another_library_keeps_its_column_names():
+    table = pyarrow.table(dict(zip("abcd", X.T, strict=True)) | {"kind": KINDS})
+    result = gpubench.sweep(table, "kind", **GRID)
+    assert (result.run["p"], result.labels.tolist()) == (4, KINDS.tolist())
+    assert np.array_equal(result.model().predict(table.select([*"dcba"])), result.clusters)
+
+
+def test_what_is_no_array_is_named_by_its_type():
+    with pytest.raises(InputError, match="X is of type dict"):
+        gpubench.sweep({"a": [1, 2, 3]})
