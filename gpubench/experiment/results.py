@@ -82,7 +82,7 @@ class SweepResult:
     ) -> Cell:
         """Return the one cell with these values. A gamma may be given as it is printed.
 
-        `clusters` defaults to the chosen number.
+        A value that sets no cell apart may be left out. `clusters` defaults to the chosen number.
         """
         named = {
             name.removeprefix("param_"): v for name, v in (more_params | (params or {})).items()
@@ -90,7 +90,9 @@ class SweepResult:
         found = [
             cell
             for cell in (self.cells if clusters else self.grid)
-            if (cell.method, cell.k, cell.d) == (method, k, d)
+            if cell.method == method
+            and k in (None, cell.k)
+            and d in (None, cell.d)
             and clusters in (None, cell.clusters)
             and named.items() <= cell.params.items()
         ]
@@ -100,9 +102,9 @@ class SweepResult:
             if gamma == c.gamma or (c.gamma is None and c.params.get("gamma") == gamma)
         ]
         found = exact or [
-            cell for cell in found if gamma and short(cell.gamma) == short(float(gamma))
+            cell for cell in found if gamma is None or short(cell.gamma) == short(float(gamma))
         ]
-        found = [cell for cell in found if cell.params == named] or found
+        found = [cell for cell in found if (cell.k, cell.params) == (k, named)] or found
         if len(found) != 1:
             asked = Cell(method, k, gamma, d, params=named)
             at = f" with {clusters} clusters" if clusters else ""

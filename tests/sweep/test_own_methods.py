@@ -229,6 +229,8 @@ def test_any_parameter_is_an_axis_with_a_column():
         assert_close_up_to_sign(result.embedding_of(cell), reference.fit_transform(X), 1e-6)
     with pytest.raises(KeyError, match="2 cells are lle k=9 d=2"):
         result.cell("lle", k=9, d=2)
+    assert result.cell("lle", reg=0.5) is result.cell("lle", k=9, d=2, reg=0.5)
+    assert result.cell("kpca", kernel="poly").gamma == 0.1
 
 
 @pytest.mark.parametrize(
