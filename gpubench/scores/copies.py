@@ -23,6 +23,7 @@ from gpubench.stages.workspace import Workspace
 NEIGHBORS = 10  # of each row, here and in the links, so that one search serves both
 _GAP = 3  # near-copies are at least this many times closer than other rows
 _FALSE_ALARMS = 0.01  # expected in a whole data set, for each size of set
+_MANY_REPEATS = 0.25  # a share of the rows
 
 
 class Kinship(NamedTuple):
@@ -44,8 +45,10 @@ class Kinship(NamedTuple):
         return self.groups is not self.alike
 
     def entry(self) -> dict[str, Any] | None:
-        """For run.json. Exact copies alone are not worth a word."""
-        found = not self.named and (self.alike != self.equal).any()
+        """For run.json. A few exact copies alone are not worth a word."""
+        near = (self.alike != self.equal).any()
+        repeats = np.mean(self.equal != np.arange(len(self.equal)))
+        found = not self.named and (near or repeats >= _MANY_REPEATS)
         sizes = np.bincount(self.groups)
         if not (found or (self.named and sizes.max() > 1)):
             return None
@@ -53,9 +56,9 @@ class Kinship(NamedTuple):
         rows, count = int(sizes.sum()), len(sizes)
         sets = f"{count:,} group{'s' * (count > 1)}"
         sentence = (
-            f"{rows:,} of the {len(self.groups):,} rows are near-copies, in {sets} of up to "
-            f"{sizes.max():,}. Each group counts as one piece of evidence. Name the true groups "
-            "with --groups, or give --groups none if the rows are independent."
+            f"{rows:,} of the {len(self.groups):,} rows are {'near-' if near else 'exact '}copies, "
+            f"in {sets} of up to {sizes.max():,}. Each group counts as one piece of evidence. Name "
+            "the true groups with --groups, or give --groups none if the rows are independent."
             if found
             else f"The rows fall in {sets}, and only whole groups count as independent evidence."
         )

@@ -157,6 +157,13 @@ def test_python_says_what_it_found():
         gpubench.sweep(X, specimen % 2, method="pca", d=2)
 
 
+def test_exact_copies_are_mentioned_where_they_are_many():
+    X, specimen = specimens(0, [5] * 12, 0)
+    with pytest.warns(UserWarning, match="60 of the 60 rows are exact copies, in 12 groups"):
+        gpubench.sweep(X, specimen % 2, method="pca", d=2)
+    assert gpubench.sweep(X[[1, *range(0, 60, 5)]], clusters=2, method="pca").run["groups"] is None
+
+
 def test_the_command_says_what_it_found_and_can_be_overruled(tmp_path, capsys):
     X, specimen = specimens(0, [5] * 12)
     np.savez(data := tmp_path / "data.npz", X=X, y=specimen % 2)

@@ -138,7 +138,7 @@ def test_zero_equals_minus_zero():
     ("X", "y", "reason"),
     [
         (RINGS[0], [*RINGS[1][:12], *[None] * 288], "12 distinct labelled rows"),
-        (np.tile(RINGS[0][:15], (20, 1)), np.tile(RINGS[1][:15], 20), "15 distinct labelled rows"),
+        (np.tile(RINGS[0][:15], (20, 1)), np.tile(RINGS[1][:15], 20), "15 groups"),
         (RINGS[0], np.arange(300) == 0, "two classes"),
         (RINGS[0][:2], [0, 1], "2 distinct labelled rows"),
     ],
