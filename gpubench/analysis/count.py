@@ -23,9 +23,9 @@ def count_entry(count: Count, cells: list[Cell]) -> dict[str, Any]:
     if count.runners_up:
         others = " and ".join(f"{n} ({100 * curve[n]:.1f})" for n in count.runners_up)
         sentence += (
-            f" Next come{'s' * (len(count.runners_up) == 1)} {others}. For another number's "
-            f"clusters, add --clusters {count.runners_up[0]}. With the same folder as --out, that "
-            "reuses the embeddings."
+            f" The main alternative{'s are' if len(count.runners_up) > 1 else ' is'} {others}. For "
+            f"another number's clusters, add --clusters {count.runners_up[0]}. With the same "
+            "folder as --out, that reuses the embeddings."
         )
     if len(curve) > 1 and chosen == max(curve):
         sentence += " A larger number than those tried may be better still."

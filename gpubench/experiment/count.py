@@ -16,6 +16,7 @@ from gpubench.stages.workspace import Workspace
 SAMPLE = 2000
 _ROWS_A_CLUSTER = 10  # the sample grows for a larger count that the user lists
 _NEAR = 1.25  # counts within this ratio are one grouping, cut a little differently
+_LEAST_PEAK = 1 / 3  # of the best score; a lower one is a ripple, and no grouping
 
 
 class Count(NamedTuple):
@@ -35,10 +36,11 @@ class Count(NamedTuple):
     @property
     def runners_up(self) -> list[int]:
         """Two of the curve's other peaks, or failing those, other points. The better is first."""
+        floor = _LEAST_PEAK * self.curve[self.chosen]
 
         def merit(count: int) -> tuple[bool, float]:
             near = (v for c, v in self.curve.items() if max(c, count) <= _NEAR * min(c, count) + 1)
-            return 0 < self.curve[count] == max(near), self.curve[count]
+            return floor < self.curve[count] == max(near), self.curve[count]
 
         others = sorted(sorted(self.curve.keys() - {self.chosen}), key=merit, reverse=True)
         return sorted(others[:2], key=self.curve.__getitem__, reverse=True)

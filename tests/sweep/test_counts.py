@@ -122,6 +122,7 @@ def test_runners_up_are_other_peaks_before_they_are_shoulders():
     assert Count({2: 0.3, 4: 0.1, 6: 0.8, 7: 0.5}, 0).runners_up == [7, 2]
     assert Count({5: 0.3, 6: 0.3, 7: 0.1}, 0).chosen == 5
     assert Count({2: 0.4, 3: 0.7, 4: 0.3, 14: 0.0, 17: 0.0}, 0).runners_up == [2, 4]
+    assert Count({2: 0.47, 3: 0.48, 4: 0.13, 10: 0.01, 14: 0.03}, 0).runners_up == [2, 4]
 
 
 def test_the_notes_are_those_of_the_chosen_count(capsys):
