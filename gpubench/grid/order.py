@@ -77,7 +77,10 @@ def sample(data: Dataset, rows: np.ndarray, metric: str) -> Dataset:
 
 
 def _profile_ranks(distances: np.ndarray) -> np.ndarray:
-    """Rank rows by their sorted distances. Those that tie are told apart by where these lead."""
+    """Rank rows by their sorted distances. Those that tie are told apart by where these lead.
+
+    Only equal rows may share a rank, so mirror images, such as a tree's sister leaves, go by value.
+    """
     ranks = value_ranks(np.sort(distances, axis=1))
     while ranks.max() + 1 < len(ranks):
         tied, within = np.bincount(ranks)[ranks] > 1, np.zeros(len(ranks))
@@ -86,4 +89,4 @@ def _profile_ranks(distances: np.ndarray) -> np.ndarray:
         if (finer := value_ranks(np.column_stack([ranks, within]))).max() == ranks.max():
             break
         ranks = finer
-    return ranks
+    return value_ranks(np.column_stack([ranks, value_ranks(distances)]))

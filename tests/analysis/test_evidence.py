@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import pdist, squareform
 from sklearn.datasets import make_blobs, make_moons
+from sklearn.metrics import adjusted_rand_score
 
 import gpubench
 from gpubench.backends.cpu.backend import CpuBackend
@@ -75,6 +76,16 @@ def test_shuffling_the_rows_changes_nothing(options):
         return scores, result.run["gains"], result.clusters[np.argsort(rows)].tolist()
 
     assert outcome(np.arange(150)) == outcome(np.random.default_rng(0).permutation(150))
+
+
+@pytest.mark.parametrize("within", [0, 1])
+def test_rows_that_mirror_each_other_in_a_distance_matrix_keep_their_labels(within):
+    y = np.random.default_rng(0).permutation(60) % 3
+    tree = np.where(y[:, None] == y, within * (1 - np.eye(60)), 5)
+    result = gpubench.sweep(tree, y, metric="precomputed", method="isomap", k=5, d=2, backend="cpu")
+    assert result.raw.accuracy == 1
+    for cell in result.cells:
+        assert cell.ari == pytest.approx(adjusted_rand_score(y, result.clusters_of(cell)))
 
 
 def test_a_file_sorted_by_class_does_not_leak_its_labels():
