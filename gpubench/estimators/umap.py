@@ -179,7 +179,7 @@ class UMAP(ManifoldEstimator):
         weight = between(0, 1)("target_weight", own["target_weight"])
         self._transform_seed = whole(0)("transform_seed", own["transform_seed"]) % 2**31
         work = self._workspace(backend, rows, given, metric)
-        start, graph = _start(own["init"], work, given), umap.graph_of(work, given)
+        start, graph = _start(own["init"], backend, rows, given), umap.graph_of(work, given)
         if self._classes is not None:
             if len(self._classes) != work.n:
                 raise InputError(f"y has {len(self._classes):,} labels for {work.n:,} rows.")
@@ -204,14 +204,16 @@ class UMAP(ManifoldEstimator):
         return tags
 
 
-def _start(init: Any, work: Workspace, given: Parameters) -> np.ndarray | None:
+def _start(init: Any, backend: Backend, rows: Any, given: Parameters) -> np.ndarray | None:
     """Return the starting coordinates, unless `given.init` now names a start of the method's."""
     if not isinstance(init, str):
-        if (start := check_array(init, input_name="init")).shape != (work.n, given.d):
-            raise InputError(f"init has the shape {start.shape}; it must be {work.n, given.d}.")
+        shape = rows.shape[0], given.d
+        if (start := check_array(init, input_name="init")).shape != shape:
+            raise InputError(f"init has the shape {start.shape}; it must be {shape}.")
         return start.astype(np.float64)
     given.changed["init"] = _STARTS[one_of(*_STARTS)("init", init)]
     if given.init != "pca":
         return None
-    start = get_method("pca").embed(work, Parameters(given.d)).in_user_units(work.backend)
+    work = Workspace(backend, as_matrix(rows, "X"), "float64")  # in any metric, as in umap-learn
+    start = get_method("pca").embed(work, Parameters(given.d)).in_user_units(backend)
     return np.pad(start, ((0, 0), (0, given.d - start.shape[1])))

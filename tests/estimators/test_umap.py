@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist, cosine
+from sklearn.decomposition import PCA
 from sklearn.metrics import silhouette_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -29,6 +30,14 @@ def outputs(model, rows=X, unseen=UNSEEN):
 @parametrize_with_checks([UMAP(n_epochs=20)])
 def test_scikit_learns_own_checks(estimator, check):
     check(estimator)
+
+
+@pytest.mark.parametrize("metric", ["cosine", "manhattan", "precomputed"])
+def test_a_pca_start_is_of_the_rows_as_given_in_any_metric(metric):
+    rows, still = cdist(X, X) if metric == "precomputed" else X, {"learning_rate": 1e-9}
+    found = seeded(init="pca", metric=metric, **still).fit_transform(rows)
+    for ours, theirs in zip(found.T, PCA(2).fit_transform(rows).T, strict=True):
+        assert abs(np.corrcoef(ours, theirs)[0, 1]) > 0.999
 
 
 def test_it_gives_the_embedding_of_a_sweep():
