@@ -169,7 +169,7 @@ def _intervals(title: str, rows: Sequence[Interval], scale: Spec, even: float) -
     }
     size = {"width": 460, "height": (52 if remarks else 34) * len(rows)}
     table = [["", scale["title"]], *([f"{r.label} {r.remark}".strip(), r.text] for r in rows)]
-    return Panel(title, spec | size | {"layer": layers}, table, 340)
+    return Panel(title, spec | size | {"layer": layers}, table, 320)
 
 
 def _band(field: str, title: str | None) -> Spec:

@@ -189,6 +189,14 @@ def test_with_scripts_off_the_answer_and_the_tables_read(browser, folder, result
         expected = [f"{100 * cell.accuracy:.1f}" for cell in result.cells[1:]]
         assert page.locator("#heat-maps td:visible").all_inner_texts() == expected
         assert page.is_hidden("#explorer")
+        assert page.locator(".panel:visible").count() == page.locator(".panel table").count()
+
+
+def test_on_a_phone_the_clusters_rows_are_short_and_the_gains_whole(browser, folder):
+    with opened(browser, folder / "report.html", 360) as page:
+        rows = drawn(page).locator("#clusters tbody tr").all()
+        assert 0 < max(row.bounding_box()["height"] for row in rows) < 100
+        assert page.locator("#gains .scroll").first.evaluate("e => e.scrollWidth == e.clientWidth")
 
 
 def test_photographs_on_a_phone(browser, tmp_path):
