@@ -55,7 +55,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
 def main(argv: Sequence[str] | None = None) -> int:
     """Return 0 when done, 1 if a cell or a check failed, 2 on bad input, 130 if interrupted."""
     if argv is None:  # the process is ours, so spare it collections that free next to nothing
-        gc.set_threshold(50_000)
+        gc.set_threshold(300_000)
         atexit.register(gc.freeze)
         interrupt.leave_soon_after_interrupt()
     try:

@@ -210,7 +210,7 @@ class SweepResult:
 
     def _stored(self, cell: Cell, name: str) -> np.ndarray | None:
         if cell.status != "ok":
-            raise InputError(f"{cell} has no result, since it {cell.status}: {cell.note}")
+            raise InputError(f"{cell} has no result ({cell.status}: {cell.note}).")
         if not cell.fit_id:
             raise NotKeptError("Results of format 1 hold only the pick's clusters and embedding.")
         return self._array(name)
