@@ -5,12 +5,14 @@ very many weak ones. So a link counts only if a second view, blind to both, find
 docs/choosing.md gives the evidence.
 """
 
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
 from scipy.sparse import coo_array, csr_array
 
 from gpubench.backends.base import Array
+from gpubench.backends.threads import one_blas_thread
 from gpubench.methods.pca import principal_components
 from gpubench.scores.copies import NEIGHBORS, Kinship, only_small
 from gpubench.stages.graph import neighbor_matrix
@@ -18,6 +20,7 @@ from gpubench.stages.neighbors import Neighbors, nearest_by_measuring
 from gpubench.stages.workspace import Workspace
 
 _COMPONENTS = 30
+_FEW_ENTRIES = 500_000  # their PCA takes less time than woken BLAS threads would spin after it
 _ENOUGH_LINKS = 3000  # with far fewer, the highest of many scores is mostly luck
 _MOST_NEIGHBORS = 50
 _LINKED_ROWS = 5000  # if the search is approximate; in standard order they are a random sample
@@ -76,7 +79,9 @@ def confirmed(links: csr_array, work: Workspace, groups: np.ndarray, k: int) -> 
 def second_view(work: Workspace) -> Workspace:
     """Angles among principal components of equal variance."""
     count = min(_COMPONENTS, work.flat.values.shape[1], work.n - 1)
-    components = work.backend.to_host(principal_components(work, work.flat, count).coordinates).T
+    with one_blas_thread if work.X.size < _FEW_ENTRIES else nullcontext():
+        found = principal_components(work, work.flat, count)
+    components = work.backend.to_host(found.coordinates).T
     # The constant column keeps a sense of length, without which one or two components lose order.
     view = np.column_stack([components / components.std(axis=0), np.ones(work.n)])
     view /= np.linalg.norm(view, axis=1, keepdims=True)
