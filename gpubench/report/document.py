@@ -1,7 +1,6 @@
 """A laid-out page -> HTML."""
 
 import base64
-import gc
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -32,14 +31,7 @@ def to_html(page: Page, only_outcome: bool = False) -> str:
     """With `only_outcome`, return just that block of the template, to go in another page."""
     charts = {chart.name: chart for chart in page.charts if chart.panels}
     template = _environment().get_template(page.template)
-    variables = {"title": page.title, "charts": charts, "only_outcome": only_outcome}
-    collecting = gc.isenabled()
-    gc.disable()  # so many small objects set off a full collection, a fifth of a report's time
-    try:
-        return template.render(page.context | variables)
-    finally:
-        if collecting:
-            gc.enable()
+    return template.render(page.context, title=page.title, charts=charts, only_outcome=only_outcome)
 
 
 @cache
