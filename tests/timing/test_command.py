@@ -71,7 +71,13 @@ def test_what_was_measured_outlives_an_interruption_or_a_failure(monkeypatch, er
 
 @pytest.mark.parametrize(
     "words",
-    [["--engines", "tpu"], ["--budget", "nan"], ["--geodesics", "a-star"], ["--groups", "g"]],
+    [
+        ["--engines", "tpu"],
+        ["--budget", "nan"],
+        ["--geodesics", "a-star"],
+        ["--labels", "y"],
+        ["--groups", "g"],
+    ],
 )
 def test_bad_arguments_are_refused_before_anything_is_written(words, tmp_path, capsys):
     assert main([*QUICK, *words]) == 2
